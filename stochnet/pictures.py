@@ -1,0 +1,58 @@
+"""Small operations on uint8 RGB pictures and on flow fields."""
+
+import cv2
+import numpy as np
+
+from .errors import StochnetError
+
+
+def resize(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """To (width, height), averaging when it shrinks so that nothing aliases."""
+    if (picture.shape[1], picture.shape[0]) == size:
+        return picture
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if size[0] < picture.shape[1] else cv2.INTER_LINEAR)
+
+
+def fitted(size: tuple[int, int], longest: int) -> tuple[int, int]:
+    """`size`, reduced if need be so that its longer side is at most `longest`."""
+    zoom = min(1, longest / max(size))
+    return max(1, round(size[0] * zoom)), max(1, round(size[1] * zoom))
+
+
+def size_of(picture: np.ndarray) -> tuple[int, int]:
+    return picture.shape[1], picture.shape[0]
+
+
+def to_jpeg(picture: np.ndarray, quality: int = 92) -> np.ndarray:
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+
+
+def from_jpeg(data: np.ndarray) -> np.ndarray:
+    picture = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None
+    if picture is None:
+        raise StochnetError("A stored picture is damaged.")
+    return picture
+
+
+def warp(picture: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """out[y, x] = picture[y - dy, x - dx] for a float32 flow [H, W, (dx, dy)], bilinear, with repeated borders."""
+    height, width = flow.shape[:2]
+    x = np.arange(width, dtype=np.float32) - flow[..., 0]
+    y = np.arange(height, dtype=np.float32)[:, None] - flow[..., 1]
+    return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def scale_flow(flow: np.ndarray, along_x: float, along_y: float) -> np.ndarray:
+    return cv2.transform(flow, np.diag([along_x, along_y]))
+
+
+def carry(flow: np.ndarray) -> np.ndarray:
+    """The flow one frame later, if everything keeps its velocity.
+
+    Warping a flow along itself empties the place a thing leaves, but cannot fill the still place it enters. So the
+    pixels ahead first borrow the motion of their fast neighbours, and then look up what arrives along it.
+    """
+    speed = cv2.magnitude(flow[..., 0], flow[..., 1])
+    weight = cv2.merge([speed * speed + 1e-4] * 2)
+    reach = (2 * int(min(speed.max(), 24)) + 3,) * 2
+    return warp(flow, cv2.blur(flow * weight, reach) / np.maximum(cv2.blur(weight, reach), 1e-4))
