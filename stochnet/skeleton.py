@@ -1,7 +1,32 @@
 """A body as data: which joints it has, and how they belong together."""
 
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+
+from .errors import StochnetError
+
+LIMB_JOINTS = {
+    "arm": ("shoulder", "elbow", "wrist", "pinky", "index", "thumb"),
+    "leg": ("hip", "knee", "ankle", "heel", "big_toe", "small_toe"),
+}
+# A joint that a skeleton lacks is the mean of the first of these groups that is known.
+DERIVED = {
+    "neck": [("left_shoulder", "right_shoulder")],
+    "pelvis": [("left_hip", "right_hip")],
+    "spine": [("left_shoulder", "right_shoulder", "left_hip", "right_hip")],
+    "head": [
+        ("left_ear", "right_ear"),
+        ("head_top", "head_bottom"),
+        ("nose", "left_ear"),
+        ("nose", "right_ear"),
+        ("nose",),
+    ],
+    "nose": [("head",)],
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +46,18 @@ class Skeleton:
         return order
 
     @classmethod
+    def from_names(cls, name: str, joints: Sequence[str], chains: Iterable[Sequence[str]] = ()) -> "Skeleton":
+        """Limbs join the neighbours in each chain. Mirror pairs and body parts follow from the joints' names."""
+        index = {joint: number for number, joint in enumerate(joints)}
+        limbs = tuple((index[a], index[b]) for chain in chains for a, b in itertools.pairwise(chain))
+        opposite = {joint: _right_of(joint) for joint in joints}
+        pairs = tuple((index[a], index[b]) for a, b in opposite.items() if a != b and b in index)
+        parts: dict[str, tuple[int, ...]] = {}
+        for joint, number in index.items():
+            parts[_part_of(joint)] = (*parts.get(_part_of(joint), ()), number)
+        return cls(name, tuple(joints), limbs, pairs, parts)
+
+    @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Skeleton":
         """The inverse of `dataclasses.asdict`."""
         return cls(
@@ -30,3 +67,40 @@ class Skeleton:
             tuple((a, b) for a, b in fields["mirror_pairs"]),
             {part: tuple(joints) for part, joints in fields["parts"].items()},
         )
+
+
+def convert(points: np.ndarray, source: Skeleton, target: Skeleton) -> np.ndarray:
+    """Points [..., J, 2] in another skeleton: joints are matched by name or derived, and the rest are NaN."""
+    if source.joints == target.joints:
+        return points
+    recipes = [_recipes(joint, source) for joint in target.joints]
+    lacking = [joint for joint, groups in zip(target.joints, recipes, strict=True) if not groups]
+    if 2 * len(lacking) > len(target.joints):
+        raise StochnetError(
+            f"The skeleton '{source.name}' has too little in common with '{target.name}': it lacks {len(lacking)} of "
+            f"{len(target.joints)} joints ({', '.join(lacking)}). Train a run on poses of this skeleton."
+        )
+    converted = np.full((*points.shape[:-2], len(recipes), 2), np.nan, np.result_type(points, np.float32))
+    for number, groups in enumerate(recipes):
+        for group in groups:
+            so_far = converted[..., number, :]
+            converted[..., number, :] = np.where(np.isnan(so_far), points[..., group, :].mean(axis=-2), so_far)
+    return converted
+
+
+def _recipes(joint: str, source: Skeleton) -> list[list[int]]:
+    """The groups of source joints whose mean can stand for `joint`, best first."""
+    groups = [(joint,)] if joint in source.joints else DERIVED.get(joint, [])
+    return [[source.joints.index(name) for name in group] for group in groups if set(group) <= set(source.joints)]
+
+
+def _right_of(joint: str) -> str:
+    """The name of a left joint's twin: left_ear, earLeft and ear_l all have one. Other names come back unchanged."""
+    words = [{"l": "r", "L": "R"}.get(word, word) for word in joint.split("_")]
+    return "_".join(words).replace("left", "right").replace("Left", "Right").replace("LEFT", "RIGHT")
+
+
+def _part_of(joint: str) -> str:
+    side, _, place = joint.partition("_")
+    limbs = [limb for limb, places in LIMB_JOINTS.items() if place in places and side in ("left", "right")]
+    return f"{side}_{limbs[0]}" if limbs else "torso"

@@ -1,0 +1,100 @@
+"""The known skeletons, in one vocabulary of joint names. Left and right are the person's own."""
+
+from .skeleton import Skeleton
+
+
+def _skeleton(name: str, joints: str, chains: str) -> Skeleton:
+    return Skeleton.from_names(name, joints.split(), [chain.split() for chain in chains.split(",")])
+
+
+_ARMS_AND_LEGS = """
+    right_shoulder right_elbow right_wrist, left_shoulder left_elbow left_wrist,
+    right_hip right_knee right_ankle, left_hip left_knee left_ankle"""
+_BOX_TORSO = "left_shoulder right_shoulder right_hip left_hip left_shoulder"
+_SPINE_TORSO = "right_shoulder neck left_shoulder, right_hip pelvis left_hip"
+_FACE = "right_ear right_eye nose left_eye left_ear"
+_FEET = """
+    right_heel right_ankle right_big_toe right_small_toe, left_heel left_ankle left_big_toe left_small_toe"""
+_COCO_BODY = """
+    left_shoulder right_shoulder left_elbow right_elbow left_wrist right_wrist
+    left_hip right_hip left_knee right_knee left_ankle right_ankle"""
+
+PENN_ACTION = _skeleton(
+    "penn-action",
+    """head right_shoulder left_shoulder right_elbow left_elbow right_wrist left_wrist
+    right_hip left_hip right_knee left_knee right_ankle left_ankle""",
+    f"{_ARMS_AND_LEGS}, {_BOX_TORSO}, right_shoulder head left_shoulder",
+)
+# OpenPose's COCO model: the 18 joints of "The Pose Knows".
+COCO_18 = _skeleton(
+    "coco-18",
+    """nose neck right_shoulder right_elbow right_wrist left_shoulder left_elbow left_wrist
+    right_hip right_knee right_ankle left_hip left_knee left_ankle right_eye left_eye right_ear left_ear""",
+    f"{_ARMS_AND_LEGS}, right_shoulder neck left_shoulder, right_hip neck left_hip, neck nose, {_FACE}",
+)
+BODY_25 = _skeleton(
+    "body-25",
+    """nose neck right_shoulder right_elbow right_wrist left_shoulder left_elbow left_wrist
+    pelvis right_hip right_knee right_ankle left_hip left_knee left_ankle right_eye left_eye right_ear left_ear
+    left_big_toe left_small_toe left_heel right_big_toe right_small_toe right_heel""",
+    f"{_ARMS_AND_LEGS}, {_SPINE_TORSO}, pelvis neck nose, {_FACE}, {_FEET}",
+)
+MPI_15 = _skeleton(
+    "mpi-15",
+    """head neck right_shoulder right_elbow right_wrist left_shoulder left_elbow left_wrist
+    right_hip right_knee right_ankle left_hip left_knee left_ankle spine""",
+    f"{_ARMS_AND_LEGS}, right_shoulder neck left_shoulder, right_hip spine left_hip, spine neck head",
+)
+COCO_17 = _skeleton(
+    "coco-17",
+    f"nose left_eye right_eye left_ear right_ear {_COCO_BODY}",
+    f"{_ARMS_AND_LEGS}, {_BOX_TORSO}, {_FACE}, right_shoulder right_ear, left_shoulder left_ear",
+)
+POSETRACK_17 = _skeleton(
+    "posetrack-17",
+    f"nose head_bottom head_top left_ear right_ear {_COCO_BODY}",
+    f"{_ARMS_AND_LEGS}, {_BOX_TORSO}, right_shoulder head_bottom left_shoulder, head_bottom nose head_top",
+)
+HALPE_26 = _skeleton(
+    "halpe-26",
+    f"""nose left_eye right_eye left_ear right_ear {_COCO_BODY} head_top neck pelvis
+    left_big_toe right_big_toe left_small_toe right_small_toe left_heel right_heel""",
+    f"{_ARMS_AND_LEGS}, {_SPINE_TORSO}, pelvis neck head_top, {_FACE}, {_FEET}",
+)
+# Its thorax, neck and head lie where the other skeletons have the neck, the nose and the top of the head.
+HUMAN36M_17 = _skeleton(
+    "human3.6m-17",
+    """pelvis right_hip right_knee right_ankle left_hip left_knee left_ankle spine neck nose head_top
+    left_shoulder left_elbow left_wrist right_shoulder right_elbow right_wrist""",
+    f"{_ARMS_AND_LEGS}, {_SPINE_TORSO}, pelvis spine neck nose head_top",
+)
+JHMDB_15 = _skeleton(
+    "jhmdb-15",
+    """neck spine head right_shoulder left_shoulder right_hip left_hip right_elbow left_elbow
+    right_knee left_knee right_wrist left_wrist right_ankle left_ankle""",
+    f"{_ARMS_AND_LEGS}, right_shoulder neck left_shoulder, right_hip spine left_hip, spine neck head",
+)
+BLAZEPOSE_33 = _skeleton(
+    "blazepose-33",
+    """nose left_eye_inner left_eye left_eye_outer right_eye_inner right_eye right_eye_outer left_ear right_ear
+    left_mouth right_mouth left_shoulder right_shoulder left_elbow right_elbow left_wrist right_wrist
+    left_pinky right_pinky left_index right_index left_thumb right_thumb left_hip right_hip
+    left_knee right_knee left_ankle right_ankle left_heel right_heel left_big_toe right_big_toe""",
+    f"{_ARMS_AND_LEGS}, {_BOX_TORSO}, {_FACE}, right_heel right_ankle right_big_toe, left_heel left_ankle left_big_toe",
+)
+
+SKELETONS = {
+    skeleton.name: skeleton
+    for skeleton in (
+        PENN_ACTION,
+        COCO_18,
+        BODY_25,
+        MPI_15,
+        COCO_17,
+        POSETRACK_17,
+        HALPE_26,
+        HUMAN36M_17,
+        JHMDB_15,
+        BLAZEPOSE_33,
+    )
+}
