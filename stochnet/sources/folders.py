@@ -1,0 +1,109 @@
+"""Folders of track files, pose files and MOT sequences, to any depth."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..data.clip import Clip, Dataset
+from ..data.picture_files import natural_key
+from ..data.video import is_video
+from ..data.video_file import is_video_file
+from ..errors import StochnetError
+from ..options import InputOptions
+from ..progress import log, track
+from . import annotated, benchmarks, mot_sequence, track_file
+
+SUFFIXES = {".txt", ".csv", ".tsv", ".tab", ".dat", ".ndjson", ".jsonl", ".json"}
+# Files that are expected beside tracks and are none themselves.
+SIDE_FILES = ("readme*", "license*", "licence*", "clips.csv", "h.txt", "h_*.txt", "*meta.csv", "groups.txt")
+
+
+@dataclass(frozen=True)
+class Found:
+    files: list[Path]
+    unread: list[StochnetError]  # why each other text file is none
+    videos: dict[Path, Path]  # by path without suffix
+
+
+def search(folder: Path, options: InputOptions) -> Found:
+    if folds := benchmarks.eth_ucy_folds(folder):
+        raise StochnetError(
+            f"{folder} holds the folds {', '.join(folds)}, each of which tests on what the others train on. "
+            f"Choose one, such as {folder / folds[0]}."
+        )
+    if drone := benchmarks.drone_files(folder):
+        return Found(sorted(drone, key=natural_key), [], {})
+    found = Found([], [], {})
+    for path in _walk(folder, set()):
+        if is_video_file(path):
+            found.videos[path.with_suffix("")] = path
+        elif path.suffix.lower() in SUFFIXES and not any(map(Path(path.name.lower()).match, SIDE_FILES)):
+            try:
+                if path.match("gt/gt.txt") or not annotated.pose_format(path, options):
+                    track_file.recognise(path, options)
+                found.files.append(path)
+            except StochnetError as error:
+                found.unread.append(error)
+    return found
+
+
+def read(folder: Path, found: Found, options: InputOptions) -> Dataset:
+    dataset = Dataset(benchmarks.dataset_name(folder, found.files) or annotated.name_of(folder), [])
+    formats, named = [], []
+    for file in track(found.files, "Reading tracks", len(found.files)):
+        part = _read_file(file, found, options)
+        formats.append(part.format)
+        dataset.notes += [note for note in part.notes if note not in dataset.notes]
+        named += [(clip, *_place(folder, file, clip, part.name)) for clip in part.clips]
+    # The split is no part of a clip's name, unless train/a.txt and test/a.txt would then share one.
+    counts = Counter(short for _, _, short, _ in named)
+    full_counts = Counter(full for _, _, _, full in named)
+    for clip, split, short, full in named:
+        if full_counts[full] > 1:
+            raise StochnetError(f"{folder} holds {full_counts[full]} files for the clip '{full}'. Rename one.")
+        clip.name, clip.split = short if counts[short] == 1 else full, split or clip.split
+        dataset.clips.append(clip)
+    if len({(clip.skeleton, clip.units) for clip in dataset.clips if clip.units != "units"}) > 1:
+        raise StochnetError(f"{folder} mixes files of different units or skeletons. Give each kind its own folder.")
+    for error in found.unread:
+        log.warning(f"Left out: {error}")
+    if lone := set(found.videos) - {file.with_suffix("") for file in found.files}:
+        log.warning(f"Left out: {len(lone):,} videos without a track file of their name, such as {min(lone).name}.")
+    dataset.format = ", ".join(dict.fromkeys(formats))
+    return dataset
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:  # a link back up
+        return
+    seen.add(folder.resolve())
+    if mot_sequence.is_sequence(folder):
+        if (folder / mot_sequence.TRUTH).is_file():
+            yield folder / mot_sequence.TRUTH
+        else:
+            log.warning(f"{folder} is a MOT sequence without {mot_sequence.TRUTH}, so it has no tracks.")
+        return
+    for path in sorted(folder.iterdir(), key=natural_key):
+        if not path.name.startswith((".", "__MACOSX")):
+            yield from _walk(path, seen) if path.is_dir() else [path] if path.is_file() else []
+
+
+def _read_file(file: Path, found: Found, options: InputOptions) -> Dataset:
+    video = found.videos.get(stem := file.with_suffix("")) or (stem if stem.is_dir() and is_video(stem) else None)
+    if module := annotated.pose_format(file, options):
+        return annotated.read_poses(module, file, options, video)
+    return annotated.read_tracks(file, options, video)
+
+
+def _place(folder: Path, file: Path, clip: Clip, file_name: str) -> tuple[str | None, str, str]:
+    """The clip's split, and its name without and with the split's folder."""
+    parents = file.relative_to(folder).parts[:-1]
+    if benchmarks.is_drone_file(file):
+        parents = tuple(part for part in parents if part.lower() in benchmarks.SPLITS)
+    elif file.match("gt/gt.txt"):
+        parents = parents[:-2]
+    name = clip.name if clip.name.startswith(file_name) else f"{file_name}/{clip.name}"
+    splits = [benchmarks.SPLITS[part.lower()] for part in parents if part.lower() in benchmarks.SPLITS]
+    others = [part for part in parents if part.lower() not in benchmarks.SPLITS]
+    return splits[-1] if splits else None, "/".join([*others, name]), "/".join([*parents, name])
