@@ -1,6 +1,7 @@
 """A body as data: which joints it has, and how they belong together."""
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,7 @@ LIMB_JOINTS = {
     "leg": ("hip", "knee", "ankle", "heel", "big_toe", "small_toe"),
 }
 # A joint that a skeleton lacks is the mean of the first of these groups that is known.
-DERIVED = {
+DERIVED: dict[str, list[tuple[str, ...]]] = {
     "neck": [("left_shoulder", "right_shoulder")],
     "pelvis": [("left_hip", "right_hip")],
     "spine": [("left_shoulder", "right_shoulder", "left_hip", "right_hip")],
@@ -50,8 +51,11 @@ class Skeleton:
         """Limbs join the neighbours in each chain. Mirror pairs and body parts follow from the joints' names."""
         index = {joint: number for number, joint in enumerate(joints)}
         limbs = tuple((index[a], index[b]) for chain in chains for a, b in itertools.pairwise(chain))
-        opposite = {joint: _right_of(joint) for joint in joints}
-        pairs = tuple((index[a], index[b]) for a, b in opposite.items() if a != b and b in index)
+        twins = {joint: [twin for twin in _right_names(joint) if twin in index] for joint in joints}
+        pairs: tuple[tuple[int, int], ...] = ()
+        for joint, found in twins.items():
+            if found and {index[joint], index[found[0]]}.isdisjoint(itertools.chain(*pairs)):
+                pairs += ((index[joint], index[found[0]]),)
         parts: dict[str, tuple[int, ...]] = {}
         for joint, number in index.items():
             parts[_part_of(joint)] = (*parts.get(_part_of(joint), ()), number)
@@ -94,10 +98,12 @@ def _recipes(joint: str, source: Skeleton) -> list[list[int]]:
     return [[source.joints.index(name) for name in group] for group in groups if set(group) <= set(source.joints)]
 
 
-def _right_of(joint: str) -> str:
-    """The name of a left joint's twin: left_ear, earLeft and ear_l all have one. Other names come back unchanged."""
-    words = [{"l": "r", "L": "R"}.get(word, word) for word in joint.split("_")]
-    return "_".join(words).replace("left", "right").replace("Left", "Right").replace("LEFT", "RIGHT")
+def _right_names(joint: str) -> list[str]:
+    """What the twin of a left joint may be called: left_ear, earLeft, ear_l_tip, LEar and earl all have one."""
+    right = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+    patterns = ("left|Left|LEFT", "(?<![a-zA-Z])[lL](?![a-zA-Z])", "[lL]$", "^[lL]")
+    names = [re.sub(pattern, lambda side: right[side[0]], joint) for pattern in patterns]
+    return [name for name in names if name != joint]
 
 
 def _part_of(joint: str) -> str:

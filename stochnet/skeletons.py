@@ -1,5 +1,8 @@
 """The known skeletons, in one vocabulary of joint names. Left and right are the person's own."""
 
+import re
+from collections.abc import Sequence
+
 from .skeleton import Skeleton
 
 
@@ -98,3 +101,24 @@ SKELETONS = {
         BLAZEPOSE_33,
     )
 }
+
+
+def skeleton_of(name: str, joints: Sequence[str], limbs: Sequence[Sequence[int]] = ()) -> Skeleton:
+    """The skeleton of a file that names its own joints: a known one if they are the same, else a new one.
+
+    Joints such as 'Left Wrist' take the known spelling, so that they convert. Without `limbs`, the known limbs
+    between them are used.
+    """
+    spellings = {_letters(joint): joint for known in SKELETONS.values() for joint in known.joints}
+    respelled = tuple(spellings.get(_letters(joint), joint) for joint in joints)
+    joints = respelled if len(set(respelled)) == len(joints) else tuple(joints)
+    nearest = max(SKELETONS.values(), key=lambda known: (known.joints == joints, len(set(known.joints) & set(joints))))
+    if nearest.joints == joints:
+        return nearest
+    known_limbs = [(nearest.joints[a], nearest.joints[b]) for a, b in nearest.limbs]
+    chains = [(joints[a], joints[b]) for a, b in limbs] or [limb for limb in known_limbs if set(limb) <= set(joints)]
+    return Skeleton.from_names(name, joints, chains)
+
+
+def _letters(joint: str) -> str:
+    return re.sub("[ _-]", "", joint.lower())

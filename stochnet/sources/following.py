@@ -1,6 +1,5 @@
 """Following people through a video with BlazePose, one frame at a time and never looking ahead."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,15 +9,20 @@ from ..skeletons import BLAZEPOSE_33, COCO_17
 from .blazepose import BlazePose, Body, Region
 
 MIN_CONFIDENCE = 0.5
+SETTLED_CONFIDENCE = 0.75  # below it, searches look for a better reading of the same person
 SEARCH_EVERY = 10  # frames between searches for newcomers while somebody is followed
-SEARCH_HARDER_EVERY = 3  # frames between the costlier searches, which are made while nobody is followed
+GUESS_EVERY = 2  # frames between looks at the middle of the picture, while nobody is followed with confidence
 PATIENCE = 15  # frames for which a lost person keeps their id
 MOST_PEOPLE = 12
 JUDGED_JOINTS = [BLAZEPOSE_33.joints.index(joint) for joint in COCO_17.joints]
 
 
+def confidence(body: Body) -> float:
+    return min(body.presence, float(body.visibility[JUDGED_JOINTS].mean()))
+
+
 def is_sure(body: Body) -> bool:
-    return body.presence >= MIN_CONFIDENCE and body.visibility[JUDGED_JOINTS].mean() >= MIN_CONFIDENCE
+    return confidence(body) >= MIN_CONFIDENCE
 
 
 @dataclass
@@ -46,26 +50,29 @@ class PeopleFinder:
             body = self._model.locate(frame, seen.region)
             if not is_sure(body):
                 lost[who] = body
-            elif not _is_among(body, sure):
+            elif not any(_coincide(body, other) for other in sure.values()):
                 sure[who] = body
         if not sure or self._calls % SEARCH_EVERY == 0:
-            for region in self._candidates(frame, sure):
-                body = _acquire(self._model, frame, region)
-                if is_sure(body) and not _is_among(body, sure):
-                    sure[self._identify(body, sure)] = body
+            self._search(frame, sure)
         self._calls += 1
         self._last_seen |= {who: Sighting(number, body.region) for who, body in sure.items()}
         return lost | sure
 
-    def _candidates(self, frame: np.ndarray, sure: dict[str, Body]) -> Iterator[Region]:
-        """Regions that may hold somebody new. `sure` grows while they are tried."""
-        for region in self._model.find(frame):
-            if len(sure) < MOST_PEOPLE and all(region.distance(body.region) > 0.25 for body in sure.values()):
-                yield region
-        if not sure and self._calls % SEARCH_HARDER_EVERY == 0:
+    def _search(self, frame: np.ndarray, sure: dict[str, Body]) -> None:
+        """Add newcomers to `sure`, and replace a doubtful reading of somebody by a much better one."""
+        settled = [body.region for body in sure.values() if confidence(body) >= SETTLED_CONFIDENCE]
+        guesses = [new for new in self._model.find(frame) if all(new.distance(old) > 0.25 for old in settled)]
+        if not settled and self._calls % GUESS_EVERY == 0:
             # The detector looks for faces, and misses tiny or turned ones. The landmark network needs none.
             height, width = frame.shape[:2]
-            yield Region.upright(np.array([width / 2, height / 2]), 0.4 * height)
+            guesses.insert(0, Region.upright(np.array([width / 2, height / 2]), 0.4 * height))
+        found = [_acquire(self._model, frame, guess) for guess in guesses[:MOST_PEOPLE]]
+        for body in sorted(filter(is_sure, found), key=confidence, reverse=True):
+            same = [who for who, other in sure.items() if _coincide(body, other) or _overlap(body, other) > 0.6]
+            if not same and len(sure) < MOST_PEOPLE:
+                sure[self._identify(body, sure)] = body
+            elif len(same) == 1 and confidence(body) > confidence(sure[same[0]]) + 0.2:
+                sure[same[0]] = body
 
     def _identify(self, body: Body, sure: dict[str, Body]) -> str:
         lost = {who: body.region.distance(seen.region) for who, seen in self._last_seen.items() if who not in sure}
@@ -115,5 +122,15 @@ def _acquire(model: BlazePose, frame: np.ndarray, guess: Region) -> Body:
     return model.locate(frame, body.region) if body.presence >= 0.1 else body
 
 
-def _is_among(body: Body, others: dict[str, Body]) -> bool:
-    return any(body.region.distance(other.region) < 0.2 for other in others.values())
+def _coincide(one: Body, other: Body) -> bool:
+    """Whether two readings are of one person."""
+    apart = np.linalg.norm(one.points - other.points, axis=1)[JUDGED_JOINTS]
+    return bool(np.median(apart) < 0.25 * max(one.region.radius, other.region.radius))
+
+
+def _overlap(one: Body, other: Body) -> float:
+    """The share of the smaller body's box that lies in the larger's."""
+    both = np.stack([one.points, other.points])
+    lows, highs = both.min(axis=1), both.max(axis=1)
+    shared = (highs.min(axis=0) - lows.max(axis=0)).clip(0).prod()
+    return float(shared / max((highs - lows).prod(axis=1).min(), 1.0))

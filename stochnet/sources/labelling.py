@@ -21,7 +21,7 @@ from .smoothing import smooth
 from .stabilising import StabilisedVideo, Stabiliser, transform
 
 ASSUMED_FPS = 30.0  # only the strength of the smoothing depends on it
-EDGE_TOLERANCE = 0.05  # of the frame's size: a joint further outside than this is a guess
+EDGE_TOLERANCE = 0.15  # of the frame's size: a joint further outside than this is a guess
 
 
 class Row(NamedTuple):

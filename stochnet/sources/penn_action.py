@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..data.clip import Clip, Track
+from ..data.video import open_video
 from ..errors import StochnetError
 from ..options import InputOptions
 from ..progress import track
@@ -63,7 +64,5 @@ def _read_clip(file: Path) -> Clip:
     )
     frames = file.absolute().parent.parent / "frames" / file.stem
     if frames.is_dir():
-        from ..data.video import open_video
-
         clip.video = open_video(frames)
     return clip

@@ -3,6 +3,6 @@
 Each module has a `NAME`, a cheap `recognises(path)` and `read(path, options)`, which gives a list of clips.
 """
 
-from . import penn_action
+from . import alphapose, coco_keypoints, deeplabcut, human36m, openpose, penn_action
 
-FORMATS = (penn_action,)
+FORMATS = (penn_action, human36m, openpose, alphapose, coco_keypoints, deeplabcut)
