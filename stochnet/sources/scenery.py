@@ -99,14 +99,11 @@ def _check_mapped(name: str, points: np.ndarray, homography: np.ndarray, size: t
     mapped = np.column_stack([points, np.ones(len(points))]) @ np.linalg.inv(homography).T
     with np.errstate(divide="ignore", invalid="ignore"):
         pixels = mapped[:, :2] / mapped[:, 2:]
-    exactly = -MARGIN * np.array(size)
-    outside, swapped = _outside(pixels, size, exactly), _outside(pixels[:, ::-1], size, exactly)
-    message = f"The homography puts {outside:.1%} of the positions of '{name}' outside the picture; {picture}."
-    hint = "It fits if it takes (row, column), as ETH's H.txt does. If so, swap its first two columns."
-    if _outside(pixels, size) > MANY_STRAYS:
-        raise StochnetError(f"{message} It must map a pixel (x, y, 1) to the tracks' units. {hint * (swapped < 0.001)}")
-    if swapped < outside / 10:
-        log.warning(f"{message} {hint}")
+    if (outside := _outside(pixels, size)) > MANY_STRAYS:
+        raise StochnetError(
+            f"The homography puts {outside:.0%} of the positions of '{name}' outside the picture; {picture}. "
+            "It must map a pixel (x, y, 1) to the tracks' units. If it takes (row, column), swap its first two columns."
+        )
 
 
 def _outside(points: np.ndarray, size: tuple[int, int], slack: np.ndarray | float = 0) -> float:
