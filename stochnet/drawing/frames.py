@@ -1,0 +1,62 @@
+"""Frame forecasts as pictures: all futures at once, or each at the source's size."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from .. import pictures
+from ..forecast import FrameForecast
+from . import futures
+from .grid import cell_size, tile
+from .media import Animation, Still
+from .style import PALETTE, labelled
+
+GRID_FPS = 10  # a third of a second at full speed is over before the eye has found a cell
+PAUSE_FRAMES = 5
+
+
+def grid_video(observed: Iterable[np.ndarray], ahead: dict[str, Iterable[np.ndarray]], fps: float | None) -> Animation:
+    """Every cell plays the observed frames and then its own future. All pictures have the cell's size."""
+
+    def frames() -> Iterator[np.ndarray]:
+        for picture in observed:
+            yield tile([labelled(picture, "observed")] * len(ahead))
+        for step in zip(*ahead.values(), strict=True):
+            yield (grid := tile([labelled(cell, name, PALETTE[0]) for name, cell in zip(ahead, step, strict=True)]))
+        yield from [grid] * PAUSE_FRAMES
+
+    return Animation(frames(), min(fps or GRID_FPS, GRID_FPS))
+
+
+def grid(forecast: FrameForecast, example: int | None = None) -> Animation:
+    example = example or 0
+    size = _cell(forecast, example)
+    # The stored history ends with a reduced copy of the last frame, and the futures continue from the sharp one.
+    observed = [pictures.resize(frame, size) for frame in (*forecast.observed[example, :-1], forecast.last[example])]
+    return grid_video(observed, _small_futures(forecast, example), futures.steps_per_second(forecast, example))
+
+
+def sheet(forecast: FrameForecast, example: int | None = None) -> Still:
+    """The last step of every future."""
+    ahead = _small_futures(forecast, example or 0)
+    return Still(tile([labelled(deque(frames, maxlen=1)[0], name) for name, frames in ahead.items()]))
+
+
+def each_future(forecast: FrameForecast, example: int | None = None) -> list[Animation]:
+    """Top first, at the source's size and speed, with nothing written on them."""
+    example = example or 0
+    fps = futures.steps_per_second(forecast, example)
+    return [Animation(forecast.pictures(example, future), fps) for future in futures.ranked(forecast, example)]
+
+
+def _cell(forecast: FrameForecast, example: int) -> tuple[int, int]:
+    return cell_size(forecast.rank.shape[1], pictures.size_of(forecast.last[example]))
+
+
+def _small_futures(forecast: FrameForecast, example: int) -> dict[str, Iterable[np.ndarray]]:
+    size = _cell(forecast, example)
+    return {
+        futures.caption(forecast, example, future): forecast.pictures(example, future, size)
+        for future in futures.ranked(forecast, example)
+    }

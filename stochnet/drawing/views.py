@@ -1,0 +1,45 @@
+"""The table of views: for each kind of thing that can be drawn, its views by name, the default first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..forecast import Forecast, PointForecast
+from . import curves, flow, frames, paths, skeletons
+from .media import Medium
+
+STILL = (".png", ".jpg", ".jpeg")
+ANIMATION = (".mp4", ".gif")
+CHART = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class View:
+    draw: Callable[[Any, int | None], Medium | Sequence[Medium]]  # from the subject and the chosen example
+    suffixes: tuple[str, ...]  # the default first
+
+
+VIEWS: dict[str, dict[str, View]] = {
+    "objects": {"paths": View(paths.paths, STILL), "density": View(paths.density, STILL)},
+    "skeletons": {"animation": View(skeletons.animation, ANIMATION), "sheet": View(skeletons.sheet, STILL)},
+    "frames": {
+        "grid": View(frames.grid, ANIMATION),
+        "sheet": View(frames.sheet, STILL),
+        "futures": View(frames.each_future, (*ANIMATION, ".png")),
+        "flow": View(flow.flow, STILL),
+        "disagreement": View(flow.disagreement, STILL),
+    },
+    "results": {
+        "curves": View(lambda rows, _: curves.result_curves(rows), CHART),
+        "topk": View(lambda rows, _: curves.result_curves(rows, ("topk", "topk_ade")), CHART),
+        "first-n": View(lambda rows, _: curves.result_curves(rows, ("first_n",)), CHART),
+    },
+    "runs": {"loss": View(lambda lines, _: curves.loss_curves(lines), CHART)},
+}
+
+
+def kind_of(forecast: Forecast) -> str:
+    """The forecast's key in VIEWS. A new type of forecast needs only an entry under its own `kind`."""
+    if isinstance(forecast, PointForecast):
+        return "objects" if forecast.points.shape[3] == 1 else "skeletons"
+    return forecast.kind
