@@ -52,7 +52,7 @@ def _encode_mp4(container: Any, frames: Iterator[Any], size: tuple[int, int], ra
         # H.264 takes odd sizes only in 4:4:4, which the players of Windows and macOS refuse.
         stream = container.add_stream("mpeg4", rate, options={"qmin": "2", "qmax": "2"})
     else:
-        stream = container.add_stream("libx264", rate, options={"preset": "ultrafast", "crf": "20"})
+        stream = container.add_stream("libx264", rate, options={"preset": "ultrafast", "crf": "22"})
     stream.width, stream.height = size
     stream.pix_fmt = "yuv420p"
     stream.codec_context.colorspace = BT601

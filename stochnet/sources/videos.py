@@ -103,7 +103,7 @@ def _from_folders(root: Path, videos: list[Path]) -> list[Entry]:
 
 def _ucf_splits(root: Path) -> dict[str, str]:
     """The first of UCF-101's three official splits, by lower-case stem. Its lists lie in or beside the videos."""
-    splits = {}
+    splits: dict[str, str] = {}
     for folder in (root.resolve().parent / "ucfTrainTestlist", root / "ucfTrainTestlist", root):
         for split in ("train", "test"):
             if (listing := folder / f"{split}list01.txt").is_file():

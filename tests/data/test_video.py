@@ -234,3 +234,19 @@ def test_importing_needs_no_pyav():
     subprocess.run(
         [sys.executable, "-c", "import sys; sys.modules['av'] = None; import stochnet.data.video"], check=True
     )
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.gif"])
+def test_damage_gives_frames_or_a_clear_error(tmp_path, name):
+    path = tmp_path / name
+    whole = np.fromfile(write_video(path, moving_frames(5), 10) if name == "a.gif" else encode(path), np.uint8)
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        damaged = whole.copy()
+        damaged[random.integers(len(whole), size=8)] = random.integers(256, size=8)
+        damaged.tofile(path)
+        try:
+            video = open_video(path)
+            assert len(list(video.read(2))) == max(0, len(video) - 2)
+        except StochnetError as error:
+            assert name in str(error)
