@@ -172,8 +172,8 @@ def _probability(
     if column is None or np.isnan(values := table.numbers(column)).all():
         return None
     table.refuse(~(values >= 0), column, "is not a probability.")
-    probability = np.empty(shape)
-    probability[example[::-1], sample[::-1]] = values[::-1]  # each sample's first row is written last
+    first_rows = np.unique(example * shape[1] + sample, return_index=True)[1]
+    probability = values[first_rows].reshape(shape)
     table.refuse(probability[example, sample] != values, column, "differs from this sample's earlier rows.")
     total = probability.sum(1, keepdims=True)
     table.refuse(total[example, 0] == 0, column, "leaves its example with no probability above 0.")
