@@ -31,7 +31,7 @@ def result_curves(rows: Sequence[Row], metrics: Sequence[str] = tuple(CURVES)) -
     metrics = [metric for metric in metrics if any(_curve(row, metric).size for row in rows)]
     figure, axes = _panels(len(groups), len(metrics), legend_width=2.2)
     for panels, ((task, data, split, units), group) in zip(axes, groups.items(), strict=True):
-        legend = {}
+        legend: dict[int, Any] = {}
         for panel, metric in zip(panels, metrics, strict=True):
             legend |= _plot_results(panel, group, metric)
             title, across = CURVES[metric]

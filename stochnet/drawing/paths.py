@@ -31,17 +31,17 @@ def paths(forecast: PointForecast, example: int | None = None, as_density: bool 
         scene = futures.scene_of(forecast, example)
         canvas = close_up(scene, all_points(forecast, [example]), forecast.units, (960, 720))
         title = f"{forecast.source[example]}, track {forecast.track[example]}, frame {forecast.frame[example]}"
-        return Still(_with_key(labelled(draw(canvas, forecast, [example]), title), forecast, 1, as_density))
+        return Still(_with_key(labelled(draw(canvas, forecast, [example]), title), forecast, [example], as_density))
     sources = list(dict.fromkeys(forecast.source.tolist()))
     if len(sources) > MOST_SOURCES:
         log.info(f"Drawing {MOST_SOURCES} of {len(sources):,} sources. Choose any example with --example.")
-    cells, shown = [], 0
+    cells, shown = [], []
     for source in sources[:MOST_SOURCES]:
         chosen = readable_selection(forecast, np.flatnonzero(forecast.source == source))
         scene = forecast.scenes.get(source, Scene())
         canvas = whole_scene(scene, all_points(forecast, chosen), forecast.units, 1280 if len(sources) == 1 else 720)
         cells.append(labelled(draw(canvas, forecast, chosen), source))
-        shown += len(chosen)
+        shown += chosen
     return Still(_with_key(tile(cells), forecast, shown, as_density))
 
 
@@ -55,8 +55,9 @@ def paths_on_video(forecast: PointForecast, video: Video, first_frame: int, scen
     moments, starts = np.unique(forecast.frame[order], return_index=True)
     examples_at = dict(zip(moments.tolist(), np.split(order, starts[1:]), strict=True))
     # Between sparse forecasts the latest stays up, but not through a stretch in which nothing was tracked.
-    lifetime = int(np.median(np.diff(moments))) if len(moments) > 1 else 1
-    start, stop = max(0, int(moments[0]) - first_frame), min(len(video), int(moments[-1]) - first_frame + 1)
+    horizon = int(forecast.future_frame[0, -1] - forecast.frame[0])
+    lifetime = min(int(np.median(np.diff(moments))), horizon) if len(moments) > 1 else horizon
+    start, stop = max(0, int(moments[0]) - first_frame), min(len(video), int(moments[-1]) - first_frame + lifetime)
     size = scaled(video.size, min(max(*video.size, 640), LONGEST_VIDEO_SIDE))
     # The truth is left out, since the video itself shows it.
     forecast = dataclasses.replace(forecast, truth=forecast.truth[:, :0])
@@ -74,18 +75,24 @@ def paths_on_video(forecast: PointForecast, video: Video, first_frame: int, scen
 
 
 def readable_selection(forecast: PointForecast, examples: np.ndarray) -> list[int]:
-    """The latest moment if it is busy enough; else the farthest-moving objects that do not cover each other."""
+    """The latest moment if it shows a fair share of the tracks; else far-moving objects that stay apart."""
     latest = examples[forecast.frame[examples] == forecast.frame[examples].max()]
-    if len(examples) <= MOST_OF_MIXED_FRAMES and len(set(forecast.track[examples])) == len(examples):
+    tracks = len(set(forecast.track[examples]))
+    if tracks == len(examples) <= MOST_OF_MIXED_FRAMES:
         return examples.tolist()
-    if 3 <= len(latest) <= MOST_AT_ONE_FRAME:
-        return latest.tolist()
-    candidates, most = (latest, MOST_AT_ONE_FRAME) if len(latest) >= 3 else (examples, MOST_OF_MIXED_FRAMES)
+    if 3 * len(latest) >= tracks:
+        candidates, most = latest, MOST_AT_ONE_FRAME
+        if len(latest) <= most:
+            return latest.tolist()
+    else:
+        # Objects whose truth is known to the end are not about to leave the picture.
+        staying = examples[np.isfinite(forecast.truth[examples]).all((1, 2, 3))]
+        candidates, most = staying if len(staying) >= MOST_OF_MIXED_FRAMES else examples, MOST_OF_MIXED_FRAMES
     top = forecast.points[candidates, forecast.rank[candidates].argmin(1), :, 0]
     routes = np.concatenate([forecast.past[candidates, :, 0], top], axis=1)
     low, high = np.fmin.reduce(routes, axis=1), np.fmax.reduce(routes, axis=1)
     length = np.nan_to_num(np.linalg.norm(high - low, axis=1))
-    low, high = low - 0.1 * length[:, None], high + 0.1 * length[:, None]
+    low, high = low - 0.05 * length[:, None], high + 0.05 * length[:, None]
     free, chosen = np.ones(len(candidates), bool), list[int]()
     while free.any() and len(chosen) < most:
         pick = np.where(free, length, -1).argmax()
@@ -130,15 +137,17 @@ def draw_paths(canvas: Canvas, forecast: PointForecast, examples: Sequence[int])
 def draw_density(canvas: Canvas, forecast: PointForecast, examples: Sequence[int]) -> np.ndarray:
     """How likely each object is to pass each place."""
     passing = np.zeros(canvas.picture.shape[:2], np.float32)
-    stroke = np.empty(passing.shape, np.uint8)
     reach = max(3, max(canvas.size) // (70 if len(examples) == 1 else 180))
     for example in examples:
-        for weight, route in zip(
-            futures.weights(forecast, example), canvas.project(_routes(forecast, example)), strict=True
-        ):
-            stroke.fill(0)
-            draw_line(stroke, route, (255,), 2 * reach)
-            passing[stroke > 127] += weight
+        routes = canvas.project(_routes(forecast, example))
+        for weight, route in zip(futures.weights(forecast, example), map(known, routes), strict=True):
+            if not len(route):
+                continue
+            low, high = np.clip([route.min(0) - reach, route.max(0) + reach + 2], 0, canvas.size).astype(int)
+            if (region := passing[low[1] : high[1], low[0] : high[0]]).size:
+                stroke = np.zeros(region.shape, np.uint8)
+                draw_line(stroke, route - low, (255,), 2 * reach)
+                region[stroke > 127] += weight
     # The square root keeps rare branches visible beside the stem that all futures share.
     heat = np.sqrt(cv2.GaussianBlur(passing, (0, 0), 0.7 * reach))
     return _draw_known(heat_over(canvas.picture, heat), canvas, forecast, examples)
@@ -162,7 +171,7 @@ def _draw_known(picture: np.ndarray, canvas: Canvas, forecast: PointForecast, ex
     return picture
 
 
-def _with_key(picture: np.ndarray, forecast: PointForecast, shown: int, as_density: bool) -> np.ndarray:
+def _with_key(picture: np.ndarray, forecast: PointForecast, shown: list[int], as_density: bool) -> np.ndarray:
     strip = footer(picture.shape[1])
     if as_density:
         name = "chance of passing"
@@ -170,7 +179,7 @@ def _with_key(picture: np.ndarray, forecast: PointForecast, shown: int, as_densi
         name = "futures" if forecast.probability is None else "futures, bolder if likelier"
     entries = [("past", forecast.past), ("truth", forecast.truth), (name, forecast.points)]
     left = 12
-    for text in (text for text, points in entries if np.isfinite(points).any()):
+    for text in (text for text, points in entries if np.isfinite(points[shown]).any()):
         sample = np.linspace((left, 15), (left + 27, 15), 4)
         if text == "truth":
             draw_dots(strip, sample, WHITE, 2)
@@ -181,6 +190,6 @@ def _with_key(picture: np.ndarray, forecast: PointForecast, shown: int, as_densi
             draw_line(strip, sample, WHITE if text == "past" else PALETTE[0], 2)
         write_text(strip, text, (left + 36, 20), MUTED)
         left += text_width(text) + 60
-    if shown < len(forecast):
-        write_text(strip, f"{shown} of {len(forecast):,} examples", (left + 12, 20), MUTED)
+    if len(shown) < len(forecast):
+        write_text(strip, f"{len(shown)} of {len(forecast):,} examples", (left + 12, 20), MUTED)
     return np.vstack([picture, strip])
