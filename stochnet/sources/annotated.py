@@ -29,7 +29,8 @@ def read_poses(module: ModuleType, path: Path, options: InputOptions, video_path
         if clip.size and clip.size != video.size:
             sizes = "{}x{}, but {} is {}x{}".format(*clip.size, video_path, *video.size)
             raise StochnetError(f"{path} has poses from pictures of {sizes}.")
-        clip.name, clip.fps = name_of(video_path), video.fps or clip.fps
+        dataset.name = clip.name = name_of(video_path)
+        clip.fps = video.fps or clip.fps
         set_video(clip, video, video_path)
         check_fit(clip)
     return dataset

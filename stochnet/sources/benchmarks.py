@@ -7,8 +7,8 @@ from pathlib import Path
 from ..data.clip import Clip, Track
 from ..data.video import open_video
 from .scenery import read_homography, set_background
+from .videos import SPLITS
 
-SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 DRONE_VIDEO = re.compile(r"(bookstore|coupa|deathCircle|gates|hyang|little|nexus|quad)_\d+")
 ETH_UCY_SCENES = {
     "biwi_eth": "eth",

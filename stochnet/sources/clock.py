@@ -8,7 +8,7 @@ from .text_layout import is_number
 from .text_table import LARGEST, Table
 from .track_rows import by_track
 
-SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "days": 86400.0}
 CALENDAR = 1e8  # seconds; a time beyond this is a date, not a place in a recording
 LEEWAY = 0.3  # how far from its frame a time may lie, in frames
 
@@ -21,16 +21,23 @@ def read_seconds(table: Table, column: int, unit: str | None, codes: np.ndarray)
     table.refuse(np.isnan(times), column, "is not a time.")
     start = float(times.min())
     if unit not in SECONDS_IN:
-        # Counted from 1970, the present is about 1e9 s, so such a time tells its own unit.
-        dated = [unit for unit in ("s", "ms", "us", "ns") if 5e8 < start * SECONDS_IN[unit] < 5e9]
-        unit = dated[0] if dated else "s"
-        steps = _steps(codes, times)[1]
-        if not dated and (steps > 0).any() and (step := np.median(steps[steps > 0])) >= 10:
-            raise StochnetError(
-                f"{table.path} has times {step:g} apart, and does not say in what unit. Name the column time_ms or "
-                f"time_s, or read it as frame numbers with --columns frame={column + 1}."
-            )
+        unit = _unsaid_unit(table, column, start, _steps(codes, times)[1])
     return (times - start if start * SECONDS_IN[unit] > CALENDAR else times) * SECONDS_IN[unit]
+
+
+def _unsaid_unit(table: Table, column: int, start: float, steps: np.ndarray) -> str:
+    """Seconds, unless the times themselves speak against it."""
+    for unit in ("s", "ms", "us", "ns"):
+        if 5e8 < start * SECONDS_IN[unit] < 5e9:  # the present, counted from 1970
+            return unit
+    step = np.median(steps[steps > 0]) if (steps > 0).any() else 1
+    spreadsheet_days = 2e4 < start < 8e4 and step < 1e-3
+    if step >= 10 or spreadsheet_days:
+        raise StochnetError(
+            f"{table.path} has times {step:g} apart, and does not say in what unit. Name the column time_ms, time_s "
+            f"or time_days, or read it as frame numbers with --columns frame={column + 1}."
+        )
+    return "s"
 
 
 def _read_clock(table: Table, column: int) -> np.ndarray:

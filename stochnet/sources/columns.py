@@ -35,6 +35,7 @@ UNITS = {
     "us": "us \u00b5s \u03bcs micros microseconds",
     "ns": "ns nanos nanoseconds",
     "min": "min minutes",
+    "days": "days",
 }
 UNIT_OF = {spelling: unit for unit, spellings in UNITS.items() for spelling in spellings.split()}
 KNOWN = {name: (role, rank) for role, names in COMMON_NAMES.items() for rank, name in enumerate(names.split())}

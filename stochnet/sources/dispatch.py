@@ -65,7 +65,7 @@ def _read_attached(path: Path, options: InputOptions) -> Dataset:
 
 
 def _read_alone(path: Path, options: InputOptions) -> Dataset:
-    if options.format == videos.NAME or (path.is_file() and is_video(path)):
+    if options.format == videos.NAME or (path.is_file() and videos.recognises(path)):
         return _read_videos(path, options)
     if module := annotated.pose_format(path, options):
         return annotated.read_poses(module, path, options)
@@ -83,7 +83,7 @@ def _read_alone(path: Path, options: InputOptions) -> Dataset:
     wants_tracks = options.format or options.columns or mot_sequence.is_sequence(path)
     if videos.recognises(path) and not (wants_tracks and found.unread):
         return _read_videos(path, options)
-    raise found.unread[0] if found.unread else StochnetError(f"{path} holds no videos, frames, tracks or poses.")
+    raise next(iter(found.unread.values()), StochnetError(f"{path} holds no videos, frames, tracks or poses."))
 
 
 def _read_videos(path: Path, options: InputOptions) -> Dataset:

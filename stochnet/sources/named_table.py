@@ -1,6 +1,5 @@
 """Track tables with a header, or with `--columns`: inD, SinD, a tracker's or a spreadsheet's export."""
 
-import contextlib
 import csv
 from pathlib import Path
 
@@ -71,9 +70,10 @@ def _frames(table: Table, columns: Columns, codes: np.ndarray, fps: float | None
         return (clock.frames_at(table, seconds, fps), fps) if fps else clock.frames_and_rate(table, seconds, codes)
     frames = table.whole_numbers(places["frame"])
     if not fps and "time" in places:
-        # The frames are enough to read the table, so times that cannot be read only leave the rate unknown.
-        with contextlib.suppress(StochnetError):
+        try:
             fps = clock.rate_of(frames, clock.read_seconds(table, places["time"], columns.unit("time"), codes), codes)
+        except StochnetError as error:  # the frames are enough to read the table
+            log.warning(f"The times give no frame rate, so it needs --fps: {error}")
     return frames, fps or _recording_rate(table.path)
 
 

@@ -118,11 +118,8 @@ def _read_drone(layout: Layout) -> Clip:
 
 
 def _read_obsmat(layout: Layout) -> Clip:
-    table = read_table(layout)
-    # The file is a matrix of floats, so its 1.0000000e+00 is the id 1 and not a name that someone typed.
-    ids, codes = np.unique(table.whole_numbers(1), return_inverse=True)
-    rows = TrackRows(table.path, table.lines, codes, list(map(str, ids)), table.whole_numbers(0), pairs(table, 2, 4))
-    clip = rows.clip("m")
+    table = read_table(layout, texts=[1])
+    clip = TrackRows.of(table, frame=0, id=1, points=pairs(table, 2, 4)).clip("m")
     return replace(clip, fps=OBSMAT_RATE * clip.frame_step)
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from .. import limits
 from ..errors import StochnetError
 
@@ -18,6 +20,7 @@ SEPARATORS = ("\t", ";", "|", ",", SPACES)  # in a tie the first wins: commas an
 SAMPLE_LINES = 200
 LONGEST_LINE = 100_000
 NUMBER = re.compile(r"[-+\u2212]?(\d+([.,\u00a0\u202f]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?")
+THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -48,17 +51,19 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise StochnetError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def check_lines(path: Path) -> None:
-    """Refuse too many rows, or a file with holes, at the speed of the disk and before anything is parsed."""
-    lines = 0
+def count_lines(path: Path) -> int:
+    """Refuses too many rows, or a file with holes, at the speed of the disk and before anything is parsed."""
+    lines, unfinished = 0, False
     with path.open("rb") as file:
         while block := file.read(2**22):
             if (hole := block.find(b"\0")) >= 0:
                 line = lines + block.count(b"\n", 0, hole) + 1
                 raise StochnetError(f"{path}, line {line}: zero bytes, so the file is damaged or is not UTF-8 text.")
-            lines += block.count(b"\n") or block.count(b"\r")
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
             if lines > limits.ROWS:
                 raise StochnetError(f"{path} has more than {limits.ROWS:,} rows, which is the limit. Split it up.")
+            unfinished = not block.endswith((b"\n", b"\r"))
+    return lines + unfinished
 
 
 def is_number(cell: str) -> bool:
@@ -89,7 +94,7 @@ def find_layout(path: Path) -> Layout:
     width = max(len(_trimmed(rows[index])) for index in whole)
     sample = [rows[index][:width] for index in whole]
     header = [_header_cells(line, separator) for line in lines[:first]]
-    return Layout(path, separator, _decimal_mark(sample), [row for row in header if row], sample, first + 1)
+    return Layout(path, separator, _decimal_mark(sample, separator), [row for row in header if row], sample, first + 1)
 
 
 def _whole_rows(rows: list[list[str]]) -> list[int]:
@@ -107,14 +112,15 @@ def _first_row(rows: list[list[str]], first_whole: int) -> int:
         if not any(row):
             continue
         filled = len(row) == len(rows[first_whole]) and (row[-1] or any(map(is_number, row[:2])))
-        if row[0].startswith("#") or not (2 * numbers > len(row) or (numbers and filled)):
+        if not (2 * numbers > len(row) or (numbers and filled)):
             break
         first = index
     return first
 
 
 def _numbers_in(row: list[str]) -> int:
-    return 0 if row and row[0].startswith("#") else sum(map(is_number, row))
+    is_comment = row and re.match(r"[#%]+(\s|$)", row[0])
+    return 0 if is_comment else sum(map(is_number, row))
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -128,9 +134,10 @@ def _header_cells(line: str, separator: str) -> list[str]:
     return _trimmed(cells_of(line, separator))
 
 
-def _decimal_mark(sample: list[list[str]]) -> str:
+def _decimal_mark(sample: list[list[str]], separator: str) -> str:
     """The mark that comes last in most numbers, which in 1,234.5 and 1.234,5 is the decimal one."""
-    numbers = [cell for row in sample for cell in row if is_number(cell)]
-    commas = sum(cell.rfind(",") > cell.rfind(".") for cell in numbers)
-    points = sum(cell.rfind(".") > cell.rfind(",") for cell in numbers)
-    return "," if commas > points else "."
+    marked = [cell for row in sample for cell in row if is_number(cell) and ("," in cell or "." in cell)]
+    telling = [cell for cell in marked if not THOUSANDS.fullmatch(cell)]
+    # Where all are like 1,234, only a separator that does not go with thousands commas makes the comma decimal.
+    numbers = telling or (marked if separator in (";", SPACES) else [])
+    return "," if 2 * sum(cell.rfind(",") > cell.rfind(".") for cell in numbers) > len(numbers) else "."

@@ -8,6 +8,7 @@ x = table.numbers(1)
 
 import itertools
 import re
+import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..errors import StochnetError
-from .text_layout import SPACES, Layout, cells_of, check_lines, open_text
+from .text_layout import SPACES, Layout, cells_of, count_lines, open_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,16 +88,19 @@ class Table:
         import pandas as pd
 
         decimal, other = (",", ".") if self.layout.decimal == "," else (".", ",")
-        text = self.cells[column].astype("string").fillna("").str.strip().str.replace("\u2212", "-")
+        # pandas reads in blocks, and has already made numbers of the blocks that held no text.
+        cells = self.cells[column].astype(object)
+        parsed = cells.map(type).isin([int, float]).to_numpy(bool)
+        text = cells.mask(parsed, "").astype("string").fillna("").str.strip().str.replace("\u2212", "-")
         text = text.str.replace(r"(?<=\d)[ '\u00a0\u202f](?=\d{3}\b)", "", regex=True)
         # Without its decimals, 1,234 could be read either way, and is refused below.
         grouped = text.str.fullmatch(rf"[-+]?\d{{1,3}}(\{other}\d{{3}})+\{decimal}\d+")
         text = text.mask(grouped, text.str.replace(other, ""))
-        cause = f"is not a number with '{decimal}' as its decimal mark."
+        cause = f"is not a number with '{decimal}' as its decimal mark. Use that mark, and none for thousands."
         self.refuse(text.str.contains(other, regex=False).to_numpy(bool), column, cause)
         values = pd.to_numeric(text.str.replace(",", ".").astype(object), errors="coerce").to_numpy(float)
         self.refuse(np.isnan(values) & ~text.isin(MISSING).to_numpy(bool), column, "is not a number.")
-        return values
+        return np.where(parsed, pd.to_numeric(cells.where(parsed), errors="coerce").to_numpy(float), values)
 
 
 def read_table(layout: Layout, names: Sequence[str] = (), texts: Collection[int] = ()) -> Table:
@@ -104,8 +108,9 @@ def read_table(layout: Layout, names: Sequence[str] = (), texts: Collection[int]
     import pandas as pd
 
     path, width = layout.path, len(names) or layout.width
-    check_lines(path)
-    with open_text(path) as file:
+    lines = count_lines(path)
+    # A column that is partly text is no surprise here: `numbers` reads it, or names the line.
+    with open_text(path) as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         for _ in range(layout.first_line - 1):
             file.readline()
         start = file.tell()
@@ -123,12 +128,13 @@ def read_table(layout: Layout, names: Sequence[str] = (), texts: Collection[int]
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                low_memory=False,
             )
         except (ValueError, OverflowError) as error:
             if isinstance(error, UnicodeDecodeError):
                 raise
             raise _parser_fault(layout, width, str(error)) from error
+    if layout.first_line - 1 + len(cells) < lines:
+        _refuse_open_quotes(layout)
     cells.index += layout.first_line
     table = Table(layout, names, cells)
     surplus = cells.iloc[:, width:].notna().to_numpy().any(axis=1)
@@ -139,21 +145,43 @@ def read_table(layout: Layout, names: Sequence[str] = (), texts: Collection[int]
 
 def _without_blank_rows(table: Table) -> Table:
     """Short rows are refused on the way: pandas pads them, which would shift cells into the wrong columns."""
-    width, separator = table.cells.shape[1], table.layout.separator
+    width = table.cells.shape[1]
     open_ended = np.flatnonzero(table.cells[width - 1].isna().to_numpy())
     if not len(open_ended):
         return table
-    wanted = np.zeros(table.lines[-1], bool)
-    wanted[table.lines[open_ended] - 1] = True
-    with open_text(table.path) as file:
-        lines = list(itertools.compress(file, wanted.tolist()))
-    keep = np.ones(len(table), bool)
-    for row, line in zip(open_ended.tolist(), lines, strict=False):
-        if not line.strip(f' \t\n"{separator}'):
-            keep[row] = False
-        elif (count := len(line.split()) if separator == SPACES else line.count(separator) + 1) < width:
-            raise table.fault(row, f"the row is incomplete, with {count} of the table's {width} columns.")
-    return table.where(keep)
+    blank = np.zeros(len(table), bool)
+    blank[open_ended] = True
+    for column in range(width - 1):
+        cells = table.cells[column][blank]
+        blank[blank] = (
+            cells.isna() if cells.dtype.kind in "iufb" else cells.astype("string").str.strip().fillna("") == ""
+        )
+    open_ended = open_ended[~blank[open_ended]]
+    if len(open_ended):
+        wanted = np.zeros(table.lines[-1], bool)
+        wanted[table.lines[open_ended] - 1] = True
+        counts = _cell_counts(table.layout, wanted)
+        if len(short := np.flatnonzero(counts < width)):
+            _refuse_open_quotes(table.layout)
+            cause = f"the row is incomplete, with {counts[short[0]]} of the table's {width} columns."
+            raise table.fault(open_ended[short[0]], cause)
+    return table.where(~blank)
+
+
+def _cell_counts(layout: Layout, wanted: np.ndarray) -> np.ndarray:
+    with open_text(layout.path) as file:
+        lines = itertools.compress(file, wanted.tobytes())
+        if layout.separator == SPACES:
+            return np.fromiter(map(len, map(str.split, lines)), int)
+        return np.fromiter(map(str.count, lines, itertools.repeat(layout.separator)), int) + 1
+
+
+def _refuse_open_quotes(layout: Layout) -> None:
+    """A line break in a quoted cell cannot be told from a lost quote, which would swallow the rows after it."""
+    with open_text(layout.path) as file:
+        for number, line in itertools.islice(enumerate(file, 1), layout.first_line - 1, None):
+            if line.count('"') % 2:
+                raise StochnetError(f"{layout.path}, line {number}: a quote is left open. Each row must be one line.")
 
 
 def _too_long(width: int) -> str:
@@ -161,10 +189,9 @@ def _too_long(width: int) -> str:
 
 
 def _parser_fault(layout: Layout, width: int, message: str) -> StochnetError:
+    _refuse_open_quotes(layout)
     if long_row := re.search(r"fields in line (\d+)", message):
         return StochnetError(f"{layout.path}, line {layout.first_line - 1 + int(long_row[1])}: {_too_long(width)}")
-    if quote := re.search(r"inside string starting at row (\d+)", message):
-        return StochnetError(f"{layout.path}, line {layout.first_line + int(quote[1])}: a quote is never closed.")
     return StochnetError(f"{layout.path} cannot be read as a table: {message.strip()}")
 
 

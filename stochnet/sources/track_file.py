@@ -25,6 +25,8 @@ def recognise(path: Path, options: InputOptions) -> tuple[str, Layout | None]:
     unnamed = not options.columns and not options.format and header_row(layout) is None
     if unnamed and (name := positional.recognise(layout)):
         return name, layout
+    if unnamed and layout.width == len(layout.sample) == 3:
+        raise StochnetError(f"{path} is a 3x3 matrix, not tracks. A homography goes with --homography.")
     find_columns(layout, options.columns)
     return named_table.NAME, layout
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from ..data.clip import Clip, Track
 from ..errors import StochnetError
-from .text_table import Table
+from .text_layout import is_number
+from .text_table import MISSING, Table
 
 FARTHEST = 1e12  # squared distances still fit a float32
+FLOAT_PRINT = re.compile(r"-?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -79,17 +81,22 @@ class TrackRows:
         return Clip(self.path.stem, tracks, units=units, dropped=Counter(rows.dropped))
 
     def _identified(self) -> Self:
-        """Trackers write the id -1 for a detection that belongs to no track."""
-        plain = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", id) for id in self.ids]
+        """Trackers write -1, or NaN among numbers, as the id of a detection that belongs to no track."""
+        # 1.0000000e+00 is how a matrix of floats prints the id 1, and not a name that someone typed.
+        ids = [f"{float(id):.0f}" if FLOAT_PRINT.fullmatch(id) and float(id) % 1 == 0 else id for id in self.ids]
+        plain = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", id) for id in ids]
         if len(set(plain)) < len(plain):
-            known = set(self.ids)
-            for code, (id, number) in enumerate(zip(self.ids, plain, strict=True)):
-                if id != number and number in known:
-                    self.refuse(self.codes == code, f"the id {id} is also written {number}. Spell each id one way.")
-        anonymous = np.array([id == "-1" for id in plain], bool)[self.codes]
+            first: dict[str, str] = {}
+            for code, (typed, id) in enumerate(zip(self.ids, plain, strict=True)):
+                if first.setdefault(id, typed) != typed:
+                    self.refuse(self.codes == code, f"the id {typed} is also written {first[id]}. Spell it one way.")
+        numbered = any(id in MISSING for id in ids) and all(is_number(id) or id in MISSING for id in ids)
+        anonymous = np.array([id == "-1" or (numbered and id in MISSING) for id in plain], bool)[self.codes]
         if len(anonymous) and anonymous.all():
-            raise StochnetError(f"{self.path} holds detections, not tracks: every id is -1. Run a tracker on it first.")
-        return self.without(anonymous, "id -1")
+            raise StochnetError(
+                f"{self.path} holds detections, not tracks: every id is {ids[self.codes[0]]}. Run a tracker on it."
+            )
+        return replace(self, ids=ids).without(anonymous, "no id")
 
     def _refuse_repeats(self) -> None:
         repeats = np.flatnonzero((np.diff(self.codes) == 0) & (np.diff(self.frames) == 0))
