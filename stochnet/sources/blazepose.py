@@ -21,7 +21,6 @@ HOW_TO_GET = f"Download Google's pose_landmarker_full.task from {MODEL_URL} and 
 DETECTOR_SIDE = 224
 CROP_SIDE = 256
 CROP_MARGIN = 1.25
-DETECTION_THRESHOLD = 0.5
 ANCHORS = np.array(
     [
         ((column + 0.5) * DETECTOR_SIDE / cells, (row + 0.5) * DETECTOR_SIDE / cells)
@@ -90,7 +89,7 @@ class BlazePose:
     detector: Network
     landmarker: Network
 
-    def find(self, frame: np.ndarray) -> list[Region]:
+    def find(self, frame: np.ndarray, threshold: float = 0.5) -> list[Region]:
         """The people in a frame, the surest first."""
         zoom = DETECTOR_SIDE / max(frame.shape[:2])
         height, width = (max(1, round(side * zoom)) for side in frame.shape[:2])
@@ -102,7 +101,7 @@ class BlazePose:
         scores = _sigmoid(logits[:, 0])
         faces, face_sizes = ANCHORS + offsets[:, :2], np.abs(offsets[:, 2])
         points = (ANCHORS[:, None] + offsets[:, 4:8].reshape(-1, 2, 2) - (left, top)) / zoom
-        candidates = np.argsort(-scores)[: np.count_nonzero(scores >= DETECTION_THRESHOLD)]
+        candidates = np.argsort(-scores)[: np.count_nonzero(scores >= threshold)]
         regions = []
         while len(candidates):
             # Neighbouring anchors fire for one face, and their mean is steadier than the best of them.

@@ -1,5 +1,7 @@
 """DeepLabCut's CSV predictions, for one animal or several. The header names the joints."""
 
+import dataclasses
+import itertools
 import re
 from collections import Counter
 from pathlib import Path
@@ -10,12 +12,13 @@ from ..data.clip import Clip, Track
 from ..errors import StochnetError
 from ..options import InputOptions
 from ..skeletons import skeleton_of
-from .text_layout import find_layout
+from .text_layout import Layout, cells_of, find_layout, open_text
 from .text_table import Table, read_table
 
 NAME = "deeplabcut"
 MIN_LIKELIHOOD = 0.6  # DeepLabCut's own default cut-off
 LANDMARKS = "single"  # the "individual" that holds the points which belong to no animal
+LONGEST_HEADER = 30  # lines, with titles and blank ones
 COORDINATES = ("x", "y", "likelihood")
 
 Columns = dict[str, dict[str, dict[str, int]]]  # by animal, joint and coordinate
@@ -45,8 +48,7 @@ def _predictions_in(folder: Path) -> list[Path]:
 
 
 def _read_clip(path: Path) -> Clip:
-    layout = find_layout(path)
-    header = {row[0].lower().replace(" ", ""): row for row in layout.header}
+    layout, header = _header(find_layout(path))
     columns = _columns(path, header)
     names = [" ".join(cells) for cells in zip(header["bodyparts"], header["coords"], strict=True)]
     table = read_table(layout, ["frame", *names[1:]])
@@ -67,6 +69,18 @@ def _read_clip(path: Path) -> Clip:
         if (seen := known.any(axis=1)).any():
             tracks.append(Track(animal, frames[order][seen], points[seen]))
     return Clip(path.stem, tracks, skeleton_of(f"deeplabcut-{len(joints)}", joints), dropped=+dropped)
+
+
+def _header(layout: Layout) -> tuple[Layout, dict[str, list[str]]]:
+    """The header's rows by their first cell. It ends at 'coords': numbered animals would pass for a row of data."""
+    header = {}
+    with open_text(layout.path) as file:
+        for number, line in enumerate(itertools.islice(file, LONGEST_HEADER), start=1):
+            if cells := [cell for cell in cells_of(line, layout.separator) if cell]:
+                header[cells[0].lower().replace(" ", "")] = cells
+            if "coords" in header:
+                return dataclasses.replace(layout, first_line=number + 1), header
+    return layout, header
 
 
 def _columns(path: Path, header: dict[str, list[str]]) -> Columns:

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import pictures
 from ..data.clip import Track
 from ..skeletons import BLAZEPOSE_33, COCO_17
-from .blazepose import BlazePose, Body, Region
+from .blazepose import DETECTOR_SIDE, BlazePose, Body, Region
 
 MIN_CONFIDENCE = 0.5
 SETTLED_CONFIDENCE = 0.75  # below it, searches look for a better reading of the same person
-SEARCH_EVERY = 10  # frames between searches for newcomers while somebody is followed
-GUESS_EVERY = 2  # frames between looks at the middle of the picture, while nobody is followed with confidence
+BYSTANDER_PRESENCE = 0.9  # asked of every person after the first, since weak finds beside one are mostly clutter
+SEARCH_EVERY = 5  # frames between searches for newcomers while somebody is followed
+TILE_SHARE = 0.55  # of the frame's longer side
+TILE_THRESHOLD = 0.7  # seen close up, more things look like a face
+TILES = ((0.5, 0.5), (0, 0), (1, 1), (1, 0), (0, 1))
 PATIENCE = 15  # frames for which a lost person keeps their id
 MOST_PEOPLE = 12
 JUDGED_JOINTS = [BLAZEPOSE_33.joints.index(joint) for joint in COCO_17.joints]
@@ -39,6 +43,7 @@ class PeopleFinder:
         self._last_seen: dict[str, Sighting] = {}
         self._people = 0
         self._calls = 0
+        self._searches = 0
 
     def bodies(self, number: int, frame: np.ndarray) -> dict[str, Body]:
         """By id, the people in this frame and, with low confidence, those who are lost for now."""
@@ -60,19 +65,35 @@ class PeopleFinder:
 
     def _search(self, frame: np.ndarray, sure: dict[str, Body]) -> None:
         """Add newcomers to `sure`, and replace a doubtful reading of somebody by a much better one."""
-        settled = [body.region for body in sure.values() if confidence(body) >= SETTLED_CONFIDENCE]
-        guesses = [new for new in self._model.find(frame) if all(new.distance(old) > 0.25 for old in settled)]
-        if not settled and self._calls % GUESS_EVERY == 0:
-            # The detector looks for faces, and misses tiny or turned ones. The landmark network needs none.
-            height, width = frame.shape[:2]
-            guesses.insert(0, Region.upright(np.array([width / 2, height / 2]), 0.4 * height))
-        found = [_acquire(self._model, frame, guess) for guess in guesses[:MOST_PEOPLE]]
+        settled = [body for body in sure.values() if confidence(body) >= SETTLED_CONFIDENCE]
+        found = [_acquire(self._model, frame, guess) for guess in self._guesses(frame, settled)[:MOST_PEOPLE]]
+        self._searches += 1
         for body in sorted(filter(is_sure, found), key=confidence, reverse=True):
             same = [who for who, other in sure.items() if _coincide(body, other) or _overlap(body, other) > 0.6]
-            if not same and len(sure) < MOST_PEOPLE:
+            if not same and len(sure) < MOST_PEOPLE and (not sure or body.presence >= BYSTANDER_PRESENCE):
                 sure[self._identify(body, sure)] = body
             elif len(same) == 1 and confidence(body) > confidence(sure[same[0]]) + 0.2:
                 sure[same[0]] = body
+
+    def _guesses(self, frame: np.ndarray, settled: list[Body]) -> list[Region]:
+        """Where else people may be. In a large frame, every other search is of one tile, for distant people."""
+        # The detector favours the most prominent person, so those already followed are painted out.
+        frame = frame.copy()
+        for body in settled:
+            low, high = _box(body).clip(0).astype(int)
+            frame[low[1] : high[1], low[0] : high[0]] = 128
+        size = np.array(pictures.size_of(frame))
+        if TILE_SHARE * size.max() < DETECTOR_SIDE:
+            # In a small frame the detector has few pixels of a face to go by. The landmark network needs none.
+            middle = [] if settled or self._searches % 2 else [Region.upright(size / 2, 0.4 * size[1])]
+            return middle + self._model.find(frame)
+        if self._searches % 2:
+            side = np.minimum(size, round(TILE_SHARE * size.max()))
+            corner = ((size - side) * TILES[self._searches // 2 % len(TILES)]).astype(int)
+            tile = frame[corner[1] : corner[1] + side[1], corner[0] : corner[0] + side[0]]
+            regions = self._model.find(tile, TILE_THRESHOLD)
+            return [Region(region.hips + corner, region.top + corner) for region in regions]
+        return self._model.find(frame)
 
     def _identify(self, body: Body, sure: dict[str, Body]) -> str:
         lost = {who: body.region.distance(seen.region) for who, seen in self._last_seen.items() if who not in sure}
@@ -102,8 +123,7 @@ class BoxFollower:
 
     def _in_box(self, who: str, number: int, frame: np.ndarray, centre: np.ndarray, size: np.ndarray) -> Body:
         def fits(body: Body) -> bool:
-            middle = (body.points.min(axis=0) + body.points.max(axis=0)) / 2
-            return is_sure(body) and bool((np.abs(middle - centre) <= size / 2).all())
+            return is_sure(body) and bool((np.abs(_box(body).mean(axis=0) - centre) <= size / 2).all())
 
         seen = self._last_seen.get(who)
         body = self._model.locate(frame, seen.region) if seen and seen.frame == number - 1 else None
@@ -130,7 +150,10 @@ def _coincide(one: Body, other: Body) -> bool:
 
 def _overlap(one: Body, other: Body) -> float:
     """The share of the smaller body's box that lies in the larger's."""
-    both = np.stack([one.points, other.points])
-    lows, highs = both.min(axis=1), both.max(axis=1)
+    lows, highs = np.stack([_box(one), _box(other)], axis=1)
     shared = (highs.min(axis=0) - lows.max(axis=0)).clip(0).prod()
     return float(shared / max((highs - lows).prod(axis=1).min(), 1.0))
+
+
+def _box(body: Body) -> np.ndarray:
+    return np.stack([body.points.min(axis=0), body.points.max(axis=0)])

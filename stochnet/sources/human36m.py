@@ -1,6 +1,11 @@
 """Human3.6M: `S<n>/MyPoseFeatures/D2_Positions/<Take>.<camera>.cdf`, with `S<n>/Videos/` where it is at hand."""
 
+import math
 import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +23,8 @@ TEST_SUBJECT = "S5"
 POSE_FILES = "MyPoseFeatures/D2_Positions/[!.]*.cdf"
 ALL_JOINTS = 32
 USUAL_JOINTS = [0, 1, 2, 3, 6, 7, 8, 12, 13, 14, 15, 17, 18, 19, 25, 26, 27]
+MOST_VALUES = 2 * ALL_JOINTS * 500_000
+PARSING_SECONDS = 1.0  # of CPU time; a sound file takes milliseconds
 SAME_ACTION = {"TakingPhoto": "Photo", "WalkingDog": "WalkDog"}
 
 
@@ -72,11 +79,38 @@ def _read_points(file: Path) -> np.ndarray:
     except ImportError as error:
         raise StochnetError("Human3.6M poses need cdflib. Install it: pip install 'stochnet[pose]'") from error
     try:
-        # An absolute Path, because cdflib would fetch a string that looks like a URL.
-        values = np.asarray(cdflib.CDF(file.absolute()).varget("Pose"), np.float64)
+        with _time_limit(PARSING_SECONDS):
+            # An absolute Path, because cdflib would fetch a string that looks like a URL.
+            cdf = cdflib.CDF(file.absolute())
+            pose = cdf.varinq("Pose")
+            if (count := math.prod(pose.Dim_Sizes) * (pose.Last_Rec + 1) * pose.Num_Elements) > MOST_VALUES:
+                raise ValueError(f"it claims {count:,} values")
+            values = np.asarray(cdf.varget("Pose"), np.float64)
     except Exception as error:  # cdflib raises almost any type on a damaged file.
         raise StochnetError(f"{file} is damaged, or is not a Human3.6M pose file ({error}).") from error
     if values.ndim < 2 or not values.size or values.shape[-1] != 2 * ALL_JOINTS:
         raise StochnetError(f"{file} has poses of shape {values.shape}, not T x 64. Give the D2_Positions files.")
     points = values.reshape(-1, ALL_JOINTS, 2)[:, USUAL_JOINTS]
     return np.where(np.isfinite(points).all(axis=-1, keepdims=True), points, np.nan)
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Stop the block at its first call past the limit: cdflib loops over a damaged count for minutes.
+
+    A profile hook works in any thread and on any system, which an alarm signal does not.
+    """
+    deadline = time.thread_time() + seconds
+
+    def check(*_: object) -> None:
+        if time.thread_time() > deadline:
+            raise ValueError("its records do not end")
+
+    if sys.getprofile() is not None:  # a running profiler keeps the hook
+        yield
+        return
+    sys.setprofile(check)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
