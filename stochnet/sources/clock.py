@@ -10,6 +10,7 @@ from .track_rows import by_track
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "days": 86400.0}
 CALENDAR = 1e8  # seconds; a time beyond this is a date, not a place in a recording
+GLANCE = 100_000  # rows that are enough to judge the unit
 LEEWAY = 0.3  # how far from its frame a time may lie, in frames
 
 
@@ -21,7 +22,7 @@ def read_seconds(table: Table, column: int, unit: str | None, codes: np.ndarray)
     table.refuse(np.isnan(times), column, "is not a time.")
     start = float(times.min())
     if unit not in SECONDS_IN:
-        unit = _unsaid_unit(table, column, start, _steps(codes, times)[1])
+        unit = _unsaid_unit(table, column, start, _steps(codes[:GLANCE], times[:GLANCE])[1])
     return (times - start if start * SECONDS_IN[unit] > CALENDAR else times) * SECONDS_IN[unit]
 
 

@@ -63,12 +63,13 @@ def _read_xy(layout: Layout, trusted: bool) -> Clip:
 
 def _doubt_column_order(rows: TrackRows) -> None:
     way_out = "Say which column is which, as in --columns frame=2,id=1,x=3,y=4, or insist with --format xy."
-    fractional = np.array([(_value(id) or 0) % 1 > 0 for id in rows.ids])[rows.codes]
+    numbers = np.nan_to_num(np.array([_value(id) for id in rows.ids], float))
+    fractional = (numbers % 1 > 0)[rows.codes]
     rows.refuse(fractional, f"column 2 holds a fraction, so the columns are not 'frame id x y'. {way_out}")
     first = rows.take(np.arange(min(len(rows.lines), 5000)))
-    numbers = np.array([_value(id) or 0 for id in rows.ids])[first.codes]
     frames = np.unique(first.frames, return_inverse=True)[1]
-    if _usual_move(first.codes, first.frames, first.points) > 5 * _usual_move(frames, numbers, first.points) > 0:
+    swapped = _usual_move(frames, np.argsort(np.argsort(numbers))[first.codes], first.points)
+    if _usual_move(first.codes, first.frames, first.points) > 5 * swapped > 0:
         log.warning(f"{rows.path} is read as 'frame id x y', but looks more like 'id frame x y'. {way_out}")
 
 

@@ -14,6 +14,7 @@ from .text_layout import is_number
 from .text_table import MISSING, Table
 
 FARTHEST = 1e12  # squared distances still fit a float32
+DIGITS = re.compile("[0-9]+")
 FLOAT_PRINT = re.compile(r"-?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
 
 
@@ -82,6 +83,8 @@ class TrackRows:
 
     def _identified(self) -> Self:
         """Trackers write -1, or NaN among numbers, as the id of a detection that belongs to no track."""
+        if all(map(str.isdecimal, self.ids)):
+            return self
         # 1.0000000e+00 is how a matrix of floats prints the id 1, and not a name that someone typed.
         ids = [f"{float(id):.0f}" if FLOAT_PRINT.fullmatch(id) and float(id) % 1 == 0 else id for id in self.ids]
         plain = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", id) for id in ids]
@@ -116,10 +119,9 @@ def by_track(codes: np.ndarray, moments: np.ndarray) -> np.ndarray:
     return np.lexsort((moments, codes)) if backwards.any() else order
 
 
-def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
+def natural_order(name: str) -> tuple[str, str]:
     """Sorts 2 before 10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [(len(part.lstrip("0")), part.lstrip("0")) if odd % 2 else part for odd, part in enumerate(parts)], name
+    return DIGITS.sub(lambda digits: digits[0].zfill(20), name), name
 
 
 def pairs(table: Table, first: int, second: int) -> np.ndarray:
