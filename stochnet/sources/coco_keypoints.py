@@ -66,7 +66,7 @@ def _skeleton(categories: list[Entry]) -> Skeleton:
         raise ValueError("its categories have different joints; keep one of them")
     if len(set(joints)) != len(joints):
         raise ValueError("two joints have the same name")
-    limbs = categories[0].get("skeleton") or []
+    limbs = [(int(a), int(b)) for a, b in categories[0].get("skeleton") or []]
     # COCO counts a limb's joints from 1, and some tools from 0.
     base = 0 if any(0 in limb for limb in limbs) else 1
     return skeleton_of(str(categories[0].get("name", "coco")), joints, [(a - base, b - base) for a, b in limbs])
@@ -77,7 +77,8 @@ def _video_id(image: Entry) -> Any:
 
 
 def _track_id(person: Entry) -> Any:
-    return person.get("track_id", person.get("attributes", {}).get("track_id"))
+    who = person.get("track_id", person.get("attributes", {}).get("track_id"))
+    return int(who) if isinstance(who, float) and who.is_integer() else who
 
 
 def _is_video(frames: dict[int, Entry], people: dict[Any, list[Entry]]) -> bool:

@@ -30,7 +30,7 @@ def recognises(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return re.search(rb"(?i)(^|[\r\n])\W*body ?parts\b", file.read(2**16)) is not None
+        return re.search(rb"(?i)(^|[\r\n])\W*(body ?parts|coords\W+x\W+y)\b", file.read(2**16)) is not None
 
 
 def read(path: Path, options: InputOptions) -> list[Clip]:

@@ -64,7 +64,7 @@ class PeopleFinder:
         return lost | sure
 
     def _search(self, frame: np.ndarray, sure: dict[str, Body]) -> None:
-        """Add newcomers to `sure`, and replace a doubtful reading of somebody by a much better one."""
+        """Add newcomers to `sure`, and replace a poor reading of somebody by a better one."""
         settled = [body for body in sure.values() if confidence(body) >= SETTLED_CONFIDENCE]
         found = [_acquire(self._model, frame, guess) for guess in self._guesses(frame, settled)[:MOST_PEOPLE]]
         self._searches += 1
@@ -72,7 +72,7 @@ class PeopleFinder:
             same = [who for who, other in sure.items() if _coincide(body, other) or _overlap(body, other) > 0.6]
             if not same and len(sure) < MOST_PEOPLE and (not sure or body.presence >= BYSTANDER_PRESENCE):
                 sure[self._identify(body, sure)] = body
-            elif len(same) == 1 and confidence(body) > confidence(sure[same[0]]) + 0.2:
+            elif len(same) == 1 and _improves(body, sure[same[0]]):
                 sure[same[0]] = body
 
     def _guesses(self, frame: np.ndarray, settled: list[Body]) -> list[Region]:
@@ -85,8 +85,7 @@ class PeopleFinder:
         size = np.array(pictures.size_of(frame))
         if TILE_SHARE * size.max() < DETECTOR_SIDE:
             # In a small frame the detector has few pixels of a face to go by. The landmark network needs none.
-            middle = [] if settled or self._searches % 2 else [Region.upright(size / 2, 0.4 * size[1])]
-            return middle + self._model.find(frame)
+            return [Region.upright(size / 2, 0.4 * size[1]), *self._model.find(frame)]
         if self._searches % 2:
             side = np.minimum(size, round(TILE_SHARE * size.max()))
             corner = ((size - side) * TILES[self._searches // 2 % len(TILES)]).astype(int)
@@ -140,6 +139,13 @@ def _acquire(model: BlazePose, frame: np.ndarray, guess: Region) -> Body:
     """A first look only centres the crop: joints read from a rough one would jump in the next frame."""
     body = model.locate(frame, guess)
     return model.locate(frame, body.region) if body.presence >= 0.1 else body
+
+
+def _improves(fresh: Body, followed: Body) -> bool:
+    """After a deep bend a followed skeleton can stay folded, with good confidence. A fresh one is then taller."""
+    gain = confidence(fresh) - confidence(followed)
+    taller = np.ptp(fresh.points[:, 1]) > 1.2 * np.ptp(followed.points[:, 1])
+    return gain > 0.2 or bool(taller and gain > -0.1 and fresh.presence >= 0.95)
 
 
 def _coincide(one: Body, other: Body) -> bool:

@@ -112,6 +112,11 @@ def test_a_clip_with_nobody_has_no_tracks(options, keeper):
     assert label_clip(clip_of(frame[:, :150] for frame in keeper[:6]), options).tracks == []
 
 
+def test_bottles_are_not_people(real_data, options):
+    video = open_video(next(real_data.glob("video/open_licensed/**/bottle-detection.mp4")))
+    assert label_clip(Clip("bottles", video=video), options, range(30, 60)).tracks == []
+
+
 def test_a_tiny_clip_of_jumping_jacks(real_data, options):
     video = open_video(real_data / "video/weizmann64/jack/s04_jack.mp4")
     [track] = label_clip(Clip("jack", video=video), options, range(30)).tracks

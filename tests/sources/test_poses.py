@@ -142,7 +142,7 @@ def test_names_do_not_depend_on_where_the_folder_is(tmp_path):
 
 
 def test_coco_track_ids_are_kept_as_typed(tmp_path):
-    [clip] = read(write_coco(tmp_path, lambda left: "007" if left < 200 else 3))
+    [clip] = read(write_coco(tmp_path, lambda left: "007" if left < 200 else 3.0))
     assert ({track.id: len(track.frames) for track in clip.tracks}, clip.size) == ({"007": 4, "3": 3}, (640, 480))
     with pytest.raises(StochnetError, match=r"track 1 appears twice in 'a/000\.jpg'"):
         read(write_coco(tmp_path, lambda left: 1))
@@ -181,6 +181,7 @@ def test_deeplabcut_with_several_animals(tmp_path):
         ("a.csv", DEEPLABCUT.replace("\n3,", "\n1,"), "line 7: frame 1 appears twice"),
         ("a.csv", DEEPLABCUT.replace("likelihood", "z"), "3D points"),
         ("a.csv", DEEPLABCUT.replace("7.5", "seven", 1), "line 5: 'seven'"),
+        ("a.csv", DEEPLABCUT.replace("bodyparts", "joints"), "no 'bodyparts' row"),
         ("alphapose-results.json", [], "lists nobody"),
         ("a.json", [{"image_id": "1.jpg", "keypoints": person(0, 21)}], "21 joints"),
         ("a.json", [{"image_id": "cat.jpg", "keypoints": person(0, 17)}], "no frame number"),
