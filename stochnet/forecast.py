@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from . import hdf, limits, pictures
+from .errors import StochnetError
 from .skeleton import Skeleton
 
 
@@ -50,12 +51,19 @@ class Forecast:
         values = {item.name: getattr(self, item.name) for item in dataclasses.fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._arrays().values())
+
     def take(self, examples: np.ndarray | slice) -> Self:
         chosen: dict[str, Any] = {name: array[examples] for name, array in self._arrays().items()}
         return dataclasses.replace(self, **chosen)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        for name, array in parts[0]._arrays().items():
+            if any(getattr(part, name).shape[1:] != array.shape[1:] for part in parts):
+                raise StochnetError("These clips differ in size, so one forecast cannot hold them. Sample each alone.")
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
         }
@@ -111,6 +119,7 @@ class PointForecast(Forecast):
     points: np.ndarray  # [N, n, T, J, 2]; float64, because map coordinates lose decimetres in float32
     past: np.ndarray  # [N, history, J, 2]
     truth: np.ndarray  # [N, T, J, 2], for drawing and scoring
+    step: np.ndarray | None = None  # [N]: frames per step, which need not be whole
     skeleton: Skeleton | None = None
 
     @cached_property
@@ -126,7 +135,7 @@ class FrameForecast(Forecast):
 
     last: np.ndarray  # uint8 [N, H, W, 3] at the source's size
     observed: np.ndarray  # uint8 [N, history, h, w, 3], reduced: the frames that lead up to the forecast
-    flow: np.ndarray  # [N, n, h, w, (dx, dy)] in source pixels: how each pixel of the next frame has moved
+    flow: np.ndarray  # [N, n, h, w, (dx, dy)] float16, in source pixels: how each pixel of the next frame has moved
     persistence: float = 1.0  # the share of its speed that motion keeps from one frame to the next
 
     def flows(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:

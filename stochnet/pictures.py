@@ -56,3 +56,7 @@ def carry(flow: np.ndarray) -> np.ndarray:
     weight = cv2.merge([speed * speed + 1e-4] * 2)
     reach = (2 * int(min(speed.max(), 24)) + 3,) * 2
     return warp(flow, cv2.blur(flow * weight, reach) / np.maximum(cv2.blur(weight, reach), 1e-4))
+
+
+def grey(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -57,7 +58,7 @@ class Clip:
     @property
     def frame_step(self) -> int:
         """The usual distance between a track's rows, in frame numbers."""
-        gaps = np.concatenate([np.diff(track.frames) for track in self.tracks] or [[]])
+        gaps = np.concatenate([np.empty(0), *(track.frames[1:] - track.frames[:-1] for track in self.tracks)])
         values, counts = np.unique(gaps, return_counts=True)
         return int(values[counts.argmax()]) if len(values) else 1
 
@@ -68,3 +69,5 @@ class Dataset:
     clips: list[Clip]
     format: str = ""  # what the source was understood to be
     notes: list[str] = field(default_factory=list)  # further things understood, such as which column is which
+    fingerprint: str = ""  # tells whether two stores hold the same data
+    store: Path | None = None  # the file it was read from, if prepared

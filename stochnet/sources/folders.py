@@ -89,7 +89,7 @@ def _listed(folder: Path, files: list[Path]) -> dict[Path, Clip]:
     listing = folder / videos.LISTING
     if not files or not listing.is_file():
         return dict.fromkeys(files, Clip(""))
-    entries = {path if path.is_dir() else path.with_suffix(""): clip for path, clip in videos._listed(listing)}
+    entries = {path if path.is_dir() else path.with_suffix(""): clip for path, clip in videos.listed_clips(listing)}
     keys = {file: file.parent.parent if file.match("gt/gt.txt") else file.with_suffix("") for file in files}
     listed = {file: entries[key] for file, key in keys.items() if key in entries}
     if unlisted := [file for file in files if file not in listed]:

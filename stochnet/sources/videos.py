@@ -38,7 +38,7 @@ def recognises(path: Path) -> bool:
 def read(path: Path, options: InputOptions) -> list[Clip]:
     listing = path if path.name == LISTING else path / LISTING
     if listing.is_file():
-        entries = _listed(listing)
+        entries = listed_clips(listing)
     elif path.is_dir() and (found := list(_videos_below(path, set()))) not in ([], [path]):
         entries = _from_folders(path, [video for video in found if video != path])
     else:
@@ -112,7 +112,7 @@ def _ucf_splits(root: Path) -> dict[str, str]:
     return splits
 
 
-def _listed(listing: Path) -> list[Entry]:
+def listed_clips(listing: Path) -> list[Entry]:
     rows: dict[Path, dict[str, str]] = {}
     for line, row in _rows(listing):
         video = listing.parent / row["path"].replace("\\", "/")

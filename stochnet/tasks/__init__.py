@@ -1,0 +1,18 @@
+"""The tasks by name. Each is imported when it is asked for."""
+
+import pkgutil
+from typing import Any
+
+from ..errors import unknown
+from .task import Task
+
+TASKS = {
+    "objects": "objects:ObjectsTask",
+    "frames": "frames:FramesTask",
+}
+
+
+def task_type(name: str) -> type[Task[Any]]:
+    if name not in TASKS:
+        raise unknown("task", name, TASKS)
+    return pkgutil.resolve_name(f"{__name__}.{TASKS[name]}")

@@ -1,0 +1,65 @@
+"""`stochnet evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stochnet
+from stochnet.errors import StochnetError
+
+from . import options, screen, tables
+
+
+def evaluate(
+    context: typer.Context,
+    items: Annotated[list[str], typer.Argument(help="Runs, forecast files, or the bundled frames or tracks.")],
+    data: Annotated[Path | None, typer.Option(help="By default each run's own data.")] = None,
+    split: Annotated[str | None, typer.Option(help="train, val, test (the default for runs) or all.")] = None,
+    n: options.Futures = 20,
+    draw: options.Draw = None,
+    horizon: Annotated[int | None, typer.Option(help="Steps to score; by default as trained.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")] = False,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="A .json or .csv file to continue.")] = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    tracks: options.Tracks = None,
+    poses: options.Poses = None,
+    pose_model: options.PoseModel = None,
+    stabilise: options.Stabilise = False,
+    background: options.Background = None,
+    homography: options.Homography = None,
+    fps: options.Fps = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+) -> None:
+    """Score runs and forecasts beside the baselines.
+
+    Example: stochnet evaluate runs/* --json -o results.json
+    """
+    from stochnet.evaluation.results import to_csv, to_json
+
+    if as_json and as_csv:
+        raise StochnetError("Give --json or --csv, not both.")
+    rows = stochnet.evaluate(
+        items,
+        data,
+        output,
+        split=split,
+        n=n,
+        draw=draw,
+        horizon=horizon,
+        seed=seed,
+        overwrite=overwrite,
+        **options.input_options(context),
+    )
+    if as_json or as_csv:
+        print((to_json if as_json else to_csv)(rows), end="")
+    else:
+        tables.print_results([row for row in rows if "error" not in row])
+    failed = [row for row in rows if "error" in row]
+    for row in failed:
+        screen.complain(row["error"] if row["name"] in row["error"] else f"{row['name']}: {row['error']}")
+    if failed:
+        raise typer.Exit(2 if len(items) == 1 else 1)

@@ -1,0 +1,51 @@
+"""The `stochnet` command."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import stochnet
+from stochnet.errors import StochnetError
+
+from . import evaluate, info, prep, render, sample, screen, train
+
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+for command in (prep.prep, train.train, sample.sample, evaluate.evaluate, render.render, info.info):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"stochnet {stochnet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Forecast the many ways a scene could go on: object paths, body joints, poses and video frames.
+
+    Start with: stochnet sample clip.mp4 -n 20
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # As an exception, a request to stop unwinds like Ctrl-C does, and no half-written file is left.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with screen.listening():
+            app(arguments, prog_name="stochnet")
+    except StochnetError as error:
+        screen.fail(str(error))
+    except OSError as error:
+        screen.fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    except MemoryError:
+        screen.fail("Out of memory. Lower -n, or batch_size with --set, or give less data at a time.")
+    finally:
+        signal.signal(signal.SIGTERM, before)

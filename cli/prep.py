@@ -1,0 +1,54 @@
+"""`stochnet prep`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stochnet
+
+from . import options, screen, tables
+
+
+def prep(
+    context: typer.Context,
+    sources: Annotated[list[Path], typer.Argument(help="Data sets, videos, folders, or track or pose files.")],
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="The store; by default data/NAME.h5.")] = None,
+    split_by: Annotated[str | None, typer.Option(metavar="track|clip", help="For data without its own split.")] = None,
+    keep_frames: Annotated[
+        bool, typer.Option("--keep-frames", help="Keep frames, not patches, beside tracks.")
+    ] = False,
+    preview: Annotated[Path | None, typer.Option(metavar="IMAGE", help="Draw the tracks on a frame.")] = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    tracks: options.Tracks = None,
+    poses: options.Poses = None,
+    pose_model: options.PoseModel = None,
+    stabilise: options.Stabilise = False,
+    background: options.Background = None,
+    homography: options.Homography = None,
+    fps: options.Fps = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+) -> None:
+    """Read tracks, poses or video into a store, and tell what was kept and dropped.
+
+    Example: stochnet prep video.mp4 --tracks tracks.txt --preview check.png
+    """
+    store = stochnet.prep(
+        sources,
+        output,
+        split_by=split_by,
+        keep_frames=keep_frames,
+        preview=preview,
+        seed=seed,
+        overwrite=overwrite,
+        **options.input_options(context),
+    )
+    facts = stochnet.info(store)
+    tables.print_facts(facts, screen.notices)
+    print(store)
+    preset = "pose" if "skeleton" in facts else "tracks" if "tracks" in facts else "frames"
+    preset = next((name for name in ("drone", "sdd", "eth-ucy") if facts["name"].startswith(name)), preset)
+    screen.notices.print(f"Next: stochnet train {preset} --data {shlex.quote(str(store))}")

@@ -1,0 +1,26 @@
+"""`stochnet render`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stochnet
+
+from . import options
+
+VIEWS = "Objects: paths, density. Bodies: sheet. Frames: grid, futures, flow, disagreement. Results: first-n."
+
+
+def render(
+    path: Annotated[Path, typer.Argument(help="A forecast, a results file or a run.")],
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="A .png, .mp4 or .gif file.")] = None,
+    view: Annotated[str | None, typer.Option(help=VIEWS)] = None,
+    example: Annotated[int | None, typer.Option(help="Which of a forecast's examples, from 0.")] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Draw a forecast's futures, the curves of results, or a run's losses.
+
+    Example: stochnet render forecasts/clip --view flow -o flow.png
+    """
+    print(*stochnet.render(path, output, view=view, example=example, overwrite=overwrite), sep="\n")

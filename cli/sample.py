@@ -1,0 +1,51 @@
+"""`stochnet sample`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options, screen
+
+
+def sample(
+    context: typer.Context,
+    inputs: Annotated[list[Path], typer.Argument(help="Videos, folders of frames, or track or pose files.")],
+    n: options.Futures = 20,
+    run: Annotated[str | None, typer.Option(help="A trained run; by default a bundled model.")] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="By default forecasts/INPUT.")] = None,
+    at: Annotated[str, typer.Option(help="The last observed frame: last, 120,240, every:10 or track-end.")] = "last",
+    horizon: Annotated[int | None, typer.Option(help="Steps to forecast.")] = None,
+    draw: options.Draw = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    tracks: options.Tracks = None,
+    poses: options.Poses = None,
+    pose_model: options.PoseModel = None,
+    stabilise: options.Stabilise = False,
+    background: options.Background = None,
+    homography: options.Homography = None,
+    fps: options.Fps = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+) -> None:
+    """Forecast several futures, and draw them.
+
+    Example: stochnet sample clip.mp4 -n 20
+
+    Example: stochnet sample video.mp4 --tracks tracks.txt --at every:1
+    """
+    from stochnet.inference.batch import sample_files
+    from stochnet.options import InputOptions
+
+    given = InputOptions.of(**options.input_options(context))
+    failed = done = 0
+    for outcome in sample_files(inputs, output, run, given, at, overwrite, n=n, horizon=horizon, draw=draw, seed=seed):
+        if outcome.error:
+            screen.complain(str(outcome.error))
+            failed += 1
+        else:
+            print(*outcome.written, sep="\n")
+            done += 1
+    if failed:
+        raise typer.Exit(1 if done else 2)

@@ -1,0 +1,77 @@
+"""`stochnet train`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import stochnet
+from stochnet.errors import StochnetError
+
+from . import options, screen, tables
+
+
+def train(
+    context: typer.Context,
+    preset: Annotated[str, typer.Argument(help="drone, sdd, eth-ucy, tracks, joints, pose, frames or video.")],
+    data: Annotated[Path | None, typer.Option(help="A store, or anything that prep takes.")] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="By default runs/PRESET-SCHEME.")] = None,
+    scheme: Annotated[str | None, typer.Option(help="regression, mcml, va, mcbest or codebook.")] = None,
+    k: Annotated[int | None, typer.Option(help="Draws per example in training.")] = None,
+    history: Annotated[int | None, typer.Option(help="Observed steps.")] = None,
+    horizon: Annotated[int | None, typer.Option(help="Forecast steps.")] = None,
+    size: Annotated[str, typer.Option(metavar="small|paper", help="For two cores, or as in the papers.")] = "small",
+    steps: Annotated[int | None, typer.Option(help="Training steps.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same run.")] = None,
+    init: Annotated[str | None, typer.Option(metavar="RUN", help="Start from a run or a bundled model.")] = None,
+    settings: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue from the last checkpoint.")] = False,
+    overwrite: options.Overwrite = False,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to RUN/tensorboard.")] = False,
+    tracks: options.Tracks = None,
+    poses: options.Poses = None,
+    pose_model: options.PoseModel = None,
+    stabilise: options.Stabilise = False,
+    background: options.Background = None,
+    homography: options.Homography = None,
+    fps: options.Fps = None,
+    format: options.Format = None,
+    columns: options.Columns = None,
+) -> None:
+    """Train a forecaster, and score it on validation data.
+
+    Example: stochnet train drone --scheme mcbest --k 15
+    """
+    if malformed := [setting for setting in settings or () if "=" not in setting]:
+        raise StochnetError(f"--set takes KEY=VALUE, not '{malformed[0]}'.")
+    run = stochnet.train(
+        preset,
+        data,
+        output,
+        scheme=scheme,
+        k=k,
+        history=history,
+        horizon=horizon,
+        size=size,
+        steps=steps,
+        seed=seed,
+        init=init,
+        settings={key.strip(): value.strip() for key, _, value in (each.partition("=") for each in settings or ())},
+        resume=resume,
+        overwrite=overwrite,
+        tensorboard=tensorboard,
+        on_validation=_print_entry,
+        **options.input_options(context),
+    )
+    tables.print_results(stochnet.evaluate(run, split="val", most=SUMMARY_EXAMPLES.get(preset, 2000)))
+    print(f"Saved {run}. Next: stochnet evaluate {shlex.quote(str(run))}")
+
+
+SUMMARY_EXAMPLES = {"frames": 60}  # the closing score should take seconds
+
+
+def _print_entry(entry: dict[str, Any]) -> None:
+    terms = "  ".join(f"{name} {value:.4g}" for name, value in entry["train"].items())
+    score = entry["validation"]["score"]
+    screen.notices.print(f"step {entry['step']:>6,}  {entry['seconds']:>5.0f} s  {terms}  validation {score:.4g}")

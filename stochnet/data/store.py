@@ -1,0 +1,195 @@
+"""A data set in one HDF5 file: all tracks as one table, and only the pictures that training needs, as JPEG.
+
+The store keeps whole sequences. Windows are cut from them later, so one store serves every history and horizon.
+"""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from .. import hdf, pictures
+from ..noise import key_of
+from ..parallel import ordered_map
+from ..progress import track as progress
+from ..skeleton import Skeleton
+from .clip import Clip, Dataset, Track
+from .patches import cut_patches
+
+FRAME_SIDE = 384
+BACKGROUND_SIDE = 1024
+PLAIN_FIELDS = ("name", "size", "first_frame", "fps", "units", "label", "group", "split")
+BLOCK = 2**16
+
+
+def fingerprint(dataset: Dataset) -> str:
+    """A digest of everything in a data set but its pixels."""
+    parts: list[object] = []
+    for clip in dataset.clips:
+        parts += [[getattr(clip, name) for name in PLAIN_FIELDS], clip.homography, len(clip.video or ())]
+        parts += [part for track in clip.tracks for part in (track.id, track.split, track.frames, track.points)]
+    return f"{key_of(*parts):016x}"
+
+
+def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None:
+    """Clips with object tracks keep a patch per row, unless `keep_frames`; other videos keep reduced frames."""
+    header: dict[str, Any] = {"name": dataset.name, "format": dataset.format, "notes": dataset.notes, "clips": []}
+    header["fingerprint"] = dataset.fingerprint or fingerprint(dataset)
+    tracks = [track for clip in dataset.clips for track in clip.tracks]
+    with hdf.create(path, "store", header) as file:
+        album = _AlbumWriter(file)
+        for clip in progress(dataset.clips, "Preparing", len(dataset.clips)):
+            header["clips"].append(_describe(clip) | _write_pictures(clip, album, keep_frames))
+        album.close()
+        hdf.put(file, "frames", np.concatenate([np.empty(0, np.int64), *(track.frames for track in tracks)]))
+        hdf.put(file, "points", np.concatenate([np.empty(0), *(track.points.ravel() for track in tracks)]))
+        boxes = [track.boxes for track in tracks if track.boxes is not None]
+        hdf.put(file, "boxes", np.concatenate([np.empty((0, 2)), *boxes], dtype=np.float32))
+
+
+def _describe(clip: Clip) -> dict[str, Any]:
+    return {name: getattr(clip, name) for name in PLAIN_FIELDS} | {
+        "skeleton": clip.skeleton and dataclasses.asdict(clip.skeleton),
+        "homography": None if clip.homography is None else clip.homography.tolist(),
+        "dropped": {reason: int(count) for reason, count in clip.dropped.items()},
+        "tracks": [[track.id, len(track.frames), track.split, track.boxes is not None] for track in clip.tracks],
+    }
+
+
+def _write_pictures(clip: Clip, album: "_AlbumWriter", keep_frames: bool) -> dict[str, Any]:
+    places: dict[str, Any] = {}
+    background = clip.background() if clip.background else None
+    if clip.video is not None and clip.tracks and clip.skeleton is None and not keep_frames:
+        frames = np.concatenate([track.frames for track in clip.tracks])
+        points = np.concatenate([track.points[:, 0] for track in clip.tracks])
+        places["patches"] = first = album.reserve(len(frames))
+        cut = cut_patches(clip, frames, points)
+        for row, jpeg in ordered_map(lambda patch: (patch[0], pictures.to_jpeg(patch[1], 85)), cut, chunk=64):
+            album.put(first + row, jpeg)
+        background = next(clip.video.read(0, 1)) if background is None else background
+    elif clip.video is not None:
+        places["video"] = [first := album.reserve(len(clip.video)), len(clip.video)]
+        reduced = ordered_map(partial(_reduced_jpeg, longest=FRAME_SIDE), clip.video.read(), chunk=4)
+        for place, jpeg in enumerate(reduced, first):
+            album.put(place, jpeg)
+    if background is not None:
+        places["background"] = album.reserve(1)
+        album.put(places["background"], _reduced_jpeg(background, BACKGROUND_SIDE))
+    size = clip.video.size if clip.video is not None else None if background is None else pictures.size_of(background)
+    return places | {"size": clip.size or size}
+
+
+def _reduced_jpeg(picture: np.ndarray, longest: int) -> np.ndarray:
+    return pictures.to_jpeg(pictures.resize(picture, pictures.fitted(pictures.size_of(picture), longest)))
+
+
+class _AlbumWriter:
+    """Streams JPEGs into one array of bytes, in any order, and notes where each lies."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self.file = file
+        self.bytes = file.create_dataset("jpeg", (0,), np.uint8, maxshape=(None,), chunks=(BLOCK,), fletcher32=True)
+        self.spans = np.zeros((0, 2), np.int64)
+        self.count = self.end = 0
+        self.waiting: list[np.ndarray] = []
+
+    def reserve(self, count: int) -> int:
+        self.count += count
+        if self.count > len(self.spans):
+            self.spans = np.concatenate([self.spans, np.zeros((self.count, 2), np.int64)])
+        return self.count - count
+
+    def put(self, place: int, jpeg: np.ndarray) -> None:
+        self.spans[place] = self.end, self.end + jpeg.size
+        self.end += jpeg.size
+        self.waiting.append(jpeg.ravel())
+        if len(self.waiting) >= 256:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self.waiting:
+            written = len(self.bytes)
+            self.bytes.resize((self.end,))
+            self.bytes[written:] = np.concatenate(self.waiting)
+            self.waiting.clear()
+
+    def close(self) -> None:
+        self._flush()
+        hdf.put(self.file, "jpeg_spans", self.spans[: self.count])
+
+
+class _Album:
+    IN_MEMORY = 2**27  # below this many bytes, threads need not queue for HDF5's lock
+
+    def __init__(self, file: h5py.File, path: Path) -> None:
+        self.path, self.spans = path, hdf.get(file, "jpeg_spans")
+        self.bytes = file["jpeg"][()] if file["jpeg"].size < self.IN_MEMORY else file["jpeg"]
+
+    def picture(self, place: int) -> np.ndarray:
+        with hdf.reading(self.path):
+            return pictures.from_jpeg(self.bytes[slice(*self.spans[place])])
+
+
+@dataclasses.dataclass
+class StoredPictures(Sequence[np.ndarray]):
+    """A run of pictures in a store. It serves as a track's patches and as a clip's video."""
+
+    album: _Album
+    first: int
+    length: int
+    size: tuple[int, int]
+    fps: float | None
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.album.picture(self.first + range(self.length)[index])
+
+    def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
+        return (self[index] for index in range(self.length)[start:stop])
+
+
+def read_store(path: Path) -> Dataset:
+    file, header = hdf.open_checked(path, "store")
+    with hdf.reading(path):
+        album = _Album(file, path)
+        columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
+        clips = [_read_clip(entry, columns, album) for entry in header["clips"]]
+        return Dataset(header["name"], clips, header["format"], header["notes"], header["fingerprint"], path)
+
+
+@dataclasses.dataclass
+class _Cursor:
+    array: np.ndarray
+
+    def take(self, count: int) -> np.ndarray:
+        if not 0 < count <= len(self.array):
+            raise ValueError("its tracks do not match its table")
+        taken, self.array = self.array[:count], self.array[count:]
+        return taken
+
+
+def _read_clip(entry: dict[str, Any], columns: dict[str, _Cursor], album: _Album) -> Clip:
+    clip = Clip(**{name: entry[name] for name in PLAIN_FIELDS}, dropped=Counter(entry["dropped"]))
+    clip.size = entry["size"] and tuple(entry["size"])
+    clip.skeleton = entry["skeleton"] and Skeleton.from_json(entry["skeleton"])
+    clip.homography = entry["homography"] and np.reshape(entry["homography"], (3, 3))
+    stored = partial(StoredPictures, album, size=clip.size or (0, 0), fps=clip.fps)
+    if "background" in entry:
+        clip.background = partial(album.picture, entry["background"])
+    if "video" in entry:
+        clip.video = stored(*entry["video"])
+    joints, patch = len(clip.skeleton.joints) if clip.skeleton else 1, entry.get("patches")
+    for name, rows, split, boxed in entry["tracks"]:
+        points = columns["points"].take(rows * joints * 2).reshape(rows, joints, 2)
+        track = Track(name, columns["frames"].take(rows), points, columns["boxes"].take(rows) if boxed else None, split)
+        if patch is not None:
+            track.patches, patch = stored(patch, rows), patch + rows
+        clip.tracks.append(track)
+    return clip

@@ -1,0 +1,86 @@
+"""Finding a forecast file's examples in a data set, so that any tool's output is scored like a run's."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import hdf
+from ..data.clip import Clip, Dataset
+from ..errors import StochnetError
+from ..forecast import Forecast, FrameForecast, PointForecast
+from ..forecast_csv import read_csv
+from ..tasks.frames import FramesConfig, FramesTask
+from ..tasks.points import PointsConfig, PointsTask
+from ..tasks.task import Task, Windows
+from .point_metrics import scored
+
+Matched = tuple[Forecast, Task[Any] | None, Windows | None]
+
+
+def read_forecast(path: Path) -> Forecast:
+    return Forecast.load(path) if hdf.kind_of(path) else read_csv(path)
+
+
+def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
+    """The examples whose future is known: from the data if it is given, else from the file itself."""
+    task: Task[Any] | None = None
+    windows = None
+    if isinstance(forecast, PointForecast):
+        if dataset:
+            task, windows, forecast = _match_points(forecast, dataset)
+        known = np.zeros(len(forecast), bool)
+        if forecast.past.shape[1]:
+            known = scored(forecast).any((1, 2)) if forecast.skeleton else scored(forecast).all((1, 2))
+    elif isinstance(forecast, FrameForecast) and dataset:
+        config = FramesConfig(history=forecast.observed.shape[1], horizon=forecast.future_frame.shape[1], stride=4)
+        task = FramesTask(config, dataset.clips)
+        windows = _find(forecast, task)
+        ends = np.array([clip.first_frame + len(clip.video or ()) for clip in task.clips])
+        known = forecast.future_frame[:, -1] < ends[windows.clip]
+    else:
+        known = np.zeros(len(forecast), bool)
+    if not known.any():
+        where = "The data ends before its futures do." if dataset else "Give the truth with --data."
+        raise StochnetError(f"There is nothing to score the forecast against. {where}")
+    return forecast.take(known), task, windows and windows[known]
+
+
+def _match_points(forecast: PointForecast, dataset: Dataset) -> tuple[Task[Any], Windows, PointForecast]:
+    horizon = forecast.future_frame.shape[1]
+    step = (forecast.future_frame[:, -1] - forecast.frame) / horizon if forecast.step is None else forecast.step
+    if forecast.skeleton is None and any(clip.skeleton for clip in dataset.clips):
+        raise StochnetError("The data holds poses, and the forecast names no joints.")
+    config = PointsConfig(
+        history=forecast.past.shape[1] or 2,
+        horizon=horizon,
+        step_frames=float(np.median(step)),
+        skeleton=forecast.skeleton,
+    )
+    task = PointsTask(config, dataset.clips)
+    windows = _find(forecast, task)
+    past = task.points(windows, windows.frame[:, None] + step[:, None] * np.arange(1 - config.history, 1))
+    truth, units = task.points(windows, forecast.future_frame), task.clips[windows.clip[0]].units
+    source = task.clip_names[windows.clip]
+    return task, windows, dataclasses.replace(forecast, past=past, truth=truth, step=step, units=units, source=source)
+
+
+def _find(forecast: Forecast, task: Task[Any]) -> Windows:
+    clips: dict[str, tuple[int, Clip]] = {clip.name: (index, clip) for index, clip in enumerate(task.clips)}
+    if len(clips) == 1 and len(set(forecast.source)) == 1:
+        clips = {forecast.source[0]: (0, task.clips[0])}
+    numbers = {id(track): number for number, track in enumerate(task.tracks)}
+    places = {
+        (name, track.id): (index, numbers[id(track)]) for name, (index, clip) in clips.items() for track in clip.tracks
+    }
+    if isinstance(forecast, FrameForecast):
+        places |= {(name, ""): (index, -1) for name, (index, _) in clips.items()}
+    found = []
+    for source, track in zip(forecast.source, forecast.track, strict=True):
+        if (source, track) not in places:
+            missing = f"track '{track}' in '{source}'" if source in clips else f"source '{source}'"
+            raise StochnetError(f"The data has no {missing}. Its sources are named like '{next(iter(clips))}'.")
+        found.append(places[source, track])
+    clip, track = np.array(found).T
+    return Windows(clip, track, forecast.frame)

@@ -1,0 +1,83 @@
+"""Metrics of point forecasts, per example. docs/evaluation.md defines them."""
+
+import numpy as np
+
+from ..errors import StochnetError
+from ..forecast import PointForecast
+
+
+def scored(forecast: PointForecast) -> np.ndarray:
+    """The steps and joints [N, T, J] that count: those known both then and at the last observed step."""
+    return np.isfinite(forecast.truth).all(-1) & np.isfinite(forecast.past[:, -1:]).all(-1)
+
+
+def best_of_first(errors: np.ndarray, rank: np.ndarray | None = None) -> np.ndarray:
+    """The least error among the first k futures, for k = 1..n: by rank, or as drawn."""
+    return np.minimum.accumulate(errors if rank is None else np.take_along_axis(errors, rank.argsort(1), 1), axis=1)
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+
+
+def _mean(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """[N, n, T, J] over the places in `mask` [N, T, J]; NaN where there is none."""
+    count = mask.sum((1, 2))[:, None]
+    return np.einsum("nktj,ntj->nk", values, mask.astype(values.dtype)) / np.where(count, count, np.nan)
+
+
+def _misses(forecast: PointForecast, mask: np.ndarray) -> np.ndarray:
+    miss = np.where(mask[:, None, ..., None], forecast.points - forecast.truth[:, None], 0).astype(np.float32)
+    if not np.isfinite(miss).all():
+        raise StochnetError("The forecast leaves out points that the data has, so it cannot be scored fairly.")
+    return miss
+
+
+def min_ade(forecast: PointForecast) -> np.ndarray:
+    mask = scored(forecast)
+    return _mean(_length(_misses(forecast, mask)), mask).min(1)
+
+
+def point_metrics(forecast: PointForecast) -> dict[str, np.ndarray]:
+    mask = scored(forecast)
+    miss = _misses(forecast, mask)
+    distance = _length(miss)
+    ade, fde = _mean(distance, mask), _mean(distance[:, :, -1:], mask[:, -1:])
+    both_ends = mask & np.concatenate([np.ones_like(mask[:, :1]), mask[:, :-1]], axis=1)
+    velocity_error = _mean(_length(np.diff(miss, axis=2, prepend=np.float32(0))), both_ends)
+
+    examples, n = ade.shape
+    weights = np.full((examples, n), 1 / n) if forecast.probability is None else forecast.probability
+    spread, pairs = np.zeros(examples), np.zeros(examples)
+    for index in range(n - 1):
+        apart = _mean(_length(miss[:, index + 1 :] - miss[:, index, None]), mask)
+        spread += weights[:, index] * (weights[:, index + 1 :] * apart).sum(1)
+        pairs += apart.sum(1)
+    top = np.arange(examples), forecast.rank.argmin(1)
+    metrics = {
+        "topk": best_of_first(velocity_error, forecast.rank),
+        "topk_ade": best_of_first(ade, forecast.rank),
+        "first_n": best_of_first(velocity_error),
+        "min_ade": ade.min(1),
+        "min_fde": fde.min(1),
+        "ade": ade[top],
+        "fde": fde[top],
+        "energy": (weights * ade).sum(1) - spread,
+        "apd": pairs / max(1, n * (n - 1) / 2),
+    }
+    return metrics | closest(forecast.probability, ade)
+
+
+def closest(probability: np.ndarray | None, errors: np.ndarray) -> dict[str, np.ndarray]:
+    """What calibration is measured from: the claim "this future is the closest", and whether it was."""
+    if probability is None:
+        return {}
+    won = errors == errors.min(1, keepdims=True)
+    log_loss = -np.log(np.maximum((probability * won).sum(1), 1e-6))
+    return {"claimed": probability, "won": won / won.sum(1, keepdims=True), "log_loss": log_loss}
+
+
+def calibration_error(claimed: np.ndarray, won: np.ndarray, bins: int = 15) -> float:
+    """The expected gap between claimed probability and frequency, over all futures in bins of equal width."""
+    place = np.minimum(claimed * bins, bins - 1).astype(int).ravel()
+    return float(np.abs(np.bincount(place, (claimed - won).ravel())).sum() / claimed.size)

@@ -1,0 +1,66 @@
+"""Dense and convolutional layers as every network here makes them."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+Tensor = Any  # a tensor of whichever backend is in use
+
+
+class HeNormal(keras.initializers.Initializer):
+    """Drawn on the host, so that a seed gives the same weights on every backend and nothing compiles to make them."""
+
+    def __init__(self, gain: float = 1.0) -> None:
+        self.gain, self.seed = gain, random.getrandbits(63)
+
+    def __call__(self, shape: Sequence[int], dtype: str | None = None) -> Tensor:
+        spread = self.gain * np.sqrt(2 / np.prod(shape[:-1]))
+        return ops.convert_to_tensor(
+            np.random.default_rng(self.seed).normal(0, spread, shape).astype(np.float32), dtype
+        )
+
+
+def dense(units: int, activation: str | None = "relu", gain: float = 1.0, **options: Any) -> keras.layers.Dense:
+    return keras.layers.Dense(units, activation, kernel_initializer=HeNormal(gain), **options)
+
+
+def head(units: int, gain: float = 0.1) -> keras.layers.Dense:
+    """A linear output in float32 under any precision, since coordinates and log-odds need the digits."""
+    return dense(units, None, gain, dtype="float32")
+
+
+def conv(
+    filters: int,
+    kernel: int | tuple[int, int] = 3,
+    stride: int = 1,
+    activation: str | None = "relu",
+    gain: float = 1.0,
+    **options: Any,
+) -> keras.layers.Conv2D:
+    return keras.layers.Conv2D(
+        filters, kernel, stride, "same", activation=activation, kernel_initializer=HeNormal(gain), **options
+    )
+
+
+def through(layers: Sequence[keras.Layer], features: Tensor) -> Tensor:
+    for layer in layers:
+        features = layer(features)
+    return features
+
+
+def flat(features: Tensor, keep: int = 1) -> Tensor:
+    """Everything after the first `keep` axes as one axis."""
+    return ops.reshape(features, (*features.shape[:keep], int(np.prod(features.shape[keep:]))))
+
+
+def joined(parts: Sequence[Tensor], dtype: str) -> Tensor:
+    return ops.concatenate([ops.cast(part, dtype) for part in parts], axis=-1)
+
+
+def signed(pixels: Tensor, dtype: str) -> Tensor:
+    """uint8 pixels in [-1, 1]."""
+    return ops.cast(ops.cast(pixels, "float32") / 127.5 - 1, dtype)

@@ -1,0 +1,58 @@
+"""Decoding from the encoder's top map back up to its first, with skips, once per draw."""
+
+import keras
+from keras import ops
+
+from .basic import Tensor, conv, dense
+
+
+def _interleave(even: Tensor, odd: Tensor, axis: int) -> Tensor:
+    shape = list(even.shape)
+    shape[axis] *= 2
+    return ops.reshape(ops.stack([even, odd], axis=axis + 1), shape)
+
+
+def double(maps: Tensor, size: tuple[int, int], smooth: bool = False) -> Tensor:
+    """Maps [N, h, w, C] at twice the size, cut to `size`. Built from slices, whose gradients XLA always has."""
+    for axis in (2, 1):
+        even = odd = maps
+        if smooth:
+            before = (slice(None),) * axis
+            previous = ops.concatenate([maps[(*before, slice(1))], maps[(*before, slice(-1))]], axis)
+            following = ops.concatenate([maps[(*before, slice(1, None))], maps[(*before, slice(-1, None))]], axis)
+            even, odd = 0.75 * maps + 0.25 * previous, 0.75 * maps + 0.25 * following
+        maps = _interleave(even, odd, axis)
+    return maps if tuple(maps.shape[1:3]) == tuple(size) else maps[:, : size[0], : size[1]]
+
+
+class SkipDecoder(keras.Layer):
+    """A convolution over [skip, upsampled] is the sum of two, and the skip's half does not depend on z.
+
+    So `share` computes those halves once per example, and `expand` adds each draw's own.
+    """
+
+    def __init__(self, widths: list[int]) -> None:
+        """`widths` run from the finest map to the top one."""
+        super().__init__()
+        self.from_skip = [conv(width, activation=None, gain=0.7) for width in widths]
+        self.from_above = [conv(width, activation=None, gain=0.7, use_bias=False) for width in widths[:-1]]
+        # A convolution of something tiled over the map is one dense layer, added everywhere.
+        self.from_summary = dense(widths[-1], None, 0.5, use_bias=False)
+        self.from_latent = dense(widths[-1], None, 0.5, use_bias=False)
+
+    def share(self, maps: list[Tensor], summary: Tensor) -> dict[str, Tensor]:
+        shared = [layer(features) for layer, features in zip(self.from_skip, maps, strict=True)]
+        shared[-1] += self.from_summary(summary)[:, None, None]
+        return {f"skip{level}": features for level, features in enumerate(shared)}
+
+    def expand(self, context: dict[str, Tensor], latents: Tensor) -> Tensor:
+        """Latents [B, K, d] to the finest features [B K, h, w, C]."""
+        batch, draws, _ = latents.shape
+        own = self.from_latent(latents)[:, :, None, None]
+        for level in reversed(range(len(self.from_skip))):
+            shared = context[f"skip{level}"]
+            features = ops.reshape(ops.relu(shared[:, None] + own), (batch * draws, *shared.shape[1:]))
+            if level:
+                finer = context[f"skip{level - 1}"].shape[1:]
+                own = ops.reshape(double(self.from_above[level - 1](features), finer[:2]), (batch, draws, *finer))
+        return features

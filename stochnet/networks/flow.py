@@ -1,0 +1,73 @@
+"""The first paper's frame model: a stochastic dense flow, at any frame size."""
+
+from keras import ops
+
+from ..layers.basic import Tensor, conv, dense, joined, signed, through
+from ..layers.gaussian import Gaussian, GaussianHead
+from ..layers.imagenet import load_imagenet
+from ..layers.inception import Inception
+from ..layers.upsampling import SkipDecoder, double
+from ..tasks.frames import FramesConfig
+from ..tasks.motion import CANDIDATES
+from .network import Network, Tensors
+
+UNTRAINED_GATES = (0.6,) + (0.0,) * (CANDIDATES - 1)  # so that training starts from damped flow extrapolation
+
+
+class FlowNetwork(Network):
+    """With measured flow, each pixel's flow is a learned mix of the candidates plus a correction."""
+
+    convolutional = True
+
+    def __init__(self, config: FramesConfig) -> None:
+        super().__init__(config)
+        self.inception = Inception(config.encoder_width, config.encoder_depth, config.encoder_stages)
+        shares = (0.25, 0.5, 0.75, 1, 1)[: config.encoder_stages + 2]
+        self.decoder = SkipDecoder([max(4, round(config.width * share)) for share in shares])
+        self.top = dense(2 * config.width)
+        self.output_layer = conv(2 + CANDIDATES * config.measured_flow, activation=None, gain=0.1)
+        self.recognition = [conv(width, stride=2) for width in (16, 32, 64, 64)]
+        self.posterior_head = GaussianHead(config.latent)
+
+    def start(self) -> None:
+        if self.settings.imagenet:
+            load_imagenet(self.inception)
+
+    def encode(self, inputs: Tensors) -> Tensors:
+        seen, context = [signed(inputs["frames"], "float32")], {"last": inputs["frames"][..., -3:]}
+        if self.settings.measured_flow:
+            seen += self._motion_features(inputs)
+            candidates = inputs["candidates"]
+            context |= {"across": candidates[..., 0::2], "down": candidates[..., 1::2], "reach": inputs["reach"]}
+        maps = self.inception(joined(seen, self.compute_dtype))
+        summary = self.top(ops.mean(maps[-1], axis=(1, 2)))
+        return context | {"summary": summary} | self.decoder.share(maps, summary)
+
+    def _motion_features(self, inputs: Tensors) -> list[Tensor]:
+        """On logarithmic scales: the candidates, their speeds, how far the others lie from the first, and the clues."""
+        dx, dy = inputs["candidates"][..., 0::2], inputs["candidates"][..., 1::2]
+        speed = ops.sqrt(ops.square(dx) + ops.square(dy) + 1e-6)
+        apart = ops.sqrt(ops.square(dx[..., 1:] - dx[..., :1]) + ops.square(dy[..., 1:] - dy[..., :1]) + 1e-6)
+        level = ops.log1p(4 * speed) / 2
+        known = ops.broadcast_to(inputs["known"][:, None, None], (*dx.shape[:3], 3))
+        coarse = [dx * level / speed, dy * level / speed, level, ops.log1p(4 * apart) / 2, known]
+        clues = ops.log1p(ops.cast(inputs["clues"], "float32")) / 2
+        return [double(joined(coarse, self.compute_dtype), clues.shape[1:3]), clues]
+
+    def posterior(self, context: Tensors, inputs: Tensors) -> Gaussian:
+        last, target = signed(context["last"], "float32"), signed(inputs["target"], "float32")
+        seen = through(self.recognition, joined([last, 8 * (target - last)], self.compute_dtype))
+        return self.posterior_head(joined([ops.mean(seen, axis=(1, 2)), context["summary"]], "float32"))
+
+    def decode(self, context: Tensors, latents: Tensor) -> Tensor:
+        """Flows [B, K, H, W, (dx, dy)] in pixels, predicted on every other pixel and interpolated."""
+        batch, draws, _ = latents.shape
+        output = ops.cast(self.output_layer(self.decoder.expand(context, latents)), "float32")
+        if self.settings.measured_flow:
+            parts = ops.reshape(output, (batch, draws, *output.shape[1:]))
+            gates = parts[..., 2 : 2 + CANDIDATES] + ops.convert_to_tensor(UNTRAINED_GATES, "float32")
+            mixed = [ops.sum(gates * context[axis][:, None], axis=-1) for axis in ("across", "down")]
+            flow = ops.stack(mixed, axis=-1) + parts[..., :2] * context["reach"][:, None]
+            output = ops.reshape(flow, (*output.shape[:3], 2))
+        size = context["last"].shape[1:3]
+        return ops.reshape(double(output, size, smooth=True), (batch, draws, *size, 2))

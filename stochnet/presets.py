@@ -1,0 +1,77 @@
+"""Presets: a task, a protocol, and the settings of each size. docs/results.md has what they score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .config import Config
+from .errors import unknown
+from .tasks import task_type
+
+SIZES = ("small", "paper")
+
+
+@dataclass(frozen=True)
+class Preset:
+    task: str
+    small: dict[str, Any]
+    paper: dict[str, Any] = field(default_factory=dict)  # what differs from `small`
+    benchmark: bool = False  # a result on simulated scenes would mean nothing
+
+
+FULL_INCEPTION = {"encoder_width": 1.0, "encoder_depth": 4, "encoder_stages": 3}
+TRAJECTORIES = {
+    **{"scheme": "codebook", "k": 20, "history": 8, "horizon": 12, "final_weight": 0.5},
+    **{"steps": 5000, "batch_size": 256, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
+    **{"softening": 0.3, "central": 0.02, "reverse": 0.3, "validation_examples": 4096},
+}
+
+PRESETS = {
+    "drone": Preset(
+        "objects",
+        small={
+            **{"scheme": "mcbest", "error": "velocity", "history": 8, "min_history": 8, "horizon": 100, "stride": 10},
+            **{"neighbours": 0, "glimpses": 1000, "glimpse_span": 256, "steps": 2500, "averaging": 0.1, "nu": 0.02},
+        },
+        paper={**FULL_INCEPTION, "glimpse_pixels": 64, "width": 1024, "steps": 50_000, "learning_rate": 2e-4},
+    ),
+    "sdd": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpse_span": 480}, benchmark=True),
+    "eth-ucy": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpses": 0, "jitter": 0.15}, benchmark=True),
+    "tracks": Preset("objects", {**TRAJECTORIES, "steps": 3000}),
+    "frames": Preset(
+        "frames",
+        small={
+            **{
+                "scheme": "codebook",
+                "k": 20,
+                "history": 4,
+                "horizon": 1,
+                "stride": 4,
+                "softening": 0.05,
+                "central": 0.3,
+            },
+            **{"steps": 1500, "batch_size": 8, "averaging": 0.1, "nu": 0.001},
+            **{"validation_examples": 256, "pool": 60, "decode_batch": 20},
+        },
+        paper={
+            **FULL_INCEPTION,
+            **{"scheme": "mcbest", "k": 15, "history": 2, "measured_flow": False, "imitate": 0, "width": 256},
+            **{"crop_height": 128, "crop_width": 320, "squeeze": True},
+            **{"steps": 50_000, "batch_size": 32, "learning_rate": 2e-4},
+        },
+    ),
+}
+
+
+def preset_named(name: str) -> Preset:
+    if name not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    return PRESETS[name]
+
+
+def configure(name: str, size: str = "small", settings: Mapping[str, Any] | None = None) -> Config:
+    preset = preset_named(name)
+    if size not in SIZES:
+        raise unknown("size", size, SIZES)
+    chosen = preset.small | (preset.paper if size == "paper" else {}) | dict(settings or {})
+    return task_type(preset.task).config_type(preset=name).updated(chosen)

@@ -1,0 +1,30 @@
+"""Importing Keras without its backend's start-up chatter."""
+
+import importlib
+import os
+import sys
+
+from .errors import StochnetError
+
+
+def import_keras() -> None:
+    if "keras" in sys.modules:
+        return
+    backend = os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if backend not in ("tensorflow", "jax"):
+        raise StochnetError(f"KERAS_BACKEND is '{backend}', and stochnet runs on 'tensorflow' or 'jax'.")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # Some lines are printed from C++ before any log level applies, so only the descriptor itself can be muted.
+    sys.stderr.flush()
+    screen = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
+            importlib.import_module("keras")
+    except ModuleNotFoundError as error:
+        raise StochnetError(f"Keras cannot start on {backend}: {error}. Install it, or set KERAS_BACKEND.") from error
+    finally:
+        os.dup2(screen, 2)
+        os.close(screen)

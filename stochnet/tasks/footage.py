@@ -1,0 +1,70 @@
+"""Training crops of video, and the imitation of other cameras that lets a few clips teach about many."""
+
+import cv2
+import numpy as np
+
+from .. import pictures
+from ..data.moving_layers import Layer, wander
+
+
+def frame_offsets(count: int, imitate: float, random: np.random.Generator) -> np.ndarray:
+    """Which frames make an example, counted from its first: other frame rates skip frames or repeat them."""
+    if random.random() >= imitate:
+        return np.arange(count)
+    rate = random.choice([1, 2, 3, 4, 5 / 6, 4 / 5, 5 / 3, 1 / 2], p=[0.25, 0.25, 0.13, 0.07, 0.15, 0.07, 0.04, 0.04])
+    offsets = np.floor(random.random() + rate * np.arange(count)).astype(int)
+    return offsets[-1] - offsets if random.random() < 0.3 else offsets
+
+
+def busy_place(past: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
+    """A point (x, y), more likely where the observed frames change. Most of most footage is still."""
+    change = (
+        cv2.absdiff(pictures.grey(past[0][::8, ::8]), pictures.grey(past[-1][::8, ::8])).astype(np.float32) ** 2 + 2
+    )
+    cell = np.searchsorted(change.cumsum(dtype=float), random.random() * change.sum(dtype=float))
+    return 8.0 * np.array(divmod(int(cell), change.shape[1])[::-1])
+
+
+def crop(frames: list[np.ndarray], centre: np.ndarray, size: tuple[int, int]) -> list[np.ndarray]:
+    """As near to `centre` as lies inside the frames, which are enlarged if they are too small."""
+    own = pictures.size_of(frames[0])
+    if (zoom := max(size[0] / own[0], size[1] / own[1])) > 1:
+        own, centre = (max(size[0], round(own[0] * zoom)), max(size[1], round(own[1] * zoom))), centre * zoom
+        frames = [pictures.resize(frame, own) for frame in frames]
+    left, top = np.clip(centre - np.divide(size, 2), 0, np.subtract(own, size)).astype(int)
+    return [frame[top : top + size[1], left : left + size[0]] for frame in frames]
+
+
+def imitation(
+    frames: list[np.ndarray],
+    offsets: np.ndarray,
+    centre: np.ndarray,
+    size: tuple[int, int],
+    random: np.random.Generator,
+) -> list[np.ndarray]:
+    """A crop as another camera might have filmed it: nearer or further, moving, with things passing, compressed."""
+    zoom = np.exp(random.uniform(-0.6, 0.3))
+    margin = 24 if random.random() < 0.45 else 0
+    wide = size[0] + 2 * margin, size[1] + 2 * margin
+    frames = [
+        pictures.resize(frame, wide) for frame in crop(frames, centre, (int(wide[0] / zoom), int(wide[1] / zoom)))
+    ]
+    moments = offsets.max() + 1
+    for _ in range(random.integers(1, 4) if random.random() < 0.25 else 0):
+        layer = Layer.cut_from(frames[0], random, moments, np.exp(random.uniform(-1, 1.3)) * len(frames) / moments)
+        frames = [layer.over(frame, offset) for frame, offset in zip(frames, offsets, strict=True)]
+    if margin:
+        speed = np.exp(random.uniform(-2, 1.6)) * len(frames) / moments
+        path = wander(random, moments, speed, 4)[offsets] * [1, 0.6, 0.002, 0.001]
+        middle = np.array(size) / 2
+        for index, (x, y, growth, roll) in enumerate(path):
+            linear = np.array([[1 + growth, -roll], [roll, 1 + growth]])
+            matrix = np.c_[linear, middle + margin + (x, y) - linear @ middle]
+            flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+            frames[index] = cv2.warpAffine(frames[index], matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
+    colours = np.diag(np.exp(random.normal(0, 0.2) + random.normal(0, 0.1, 3)))[random.permutation(3)]
+    frames = [cv2.transform(frame, colours) for frame in frames]
+    if random.random() < 0.3:
+        quality = int(random.integers(60, 95))
+        frames = [pictures.from_jpeg(pictures.to_jpeg(frame, quality)) for frame in frames]
+    return frames

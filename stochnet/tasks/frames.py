@@ -1,0 +1,228 @@
+"""The next frame of a video, as a flow that warps the last one."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+
+from .. import limits, pictures
+from ..config import Config
+from ..data.clip import Clip, Dataset
+from ..data.moving_layers import moving_layers
+from ..data.patches import frames_at, patch_span, to_pixels
+from ..data.splits import period
+from ..errors import StochnetError
+from ..forecast import FrameForecast
+from ..noise import Draws
+from . import footage
+from .moments import Moments
+from .motion import describe_motion
+from .task import Arrays, Task, Windows
+
+DEFAULT_SECONDS = 1 / 3
+FIRST_SCORED = 3  # the protocol's last observed frames are 3, 7, 11, ... whatever the history
+
+
+@dataclass(frozen=True)
+class FramesConfig(Config):
+    task: ClassVar = "frames"
+    positive: ClassVar = (*Config.positive, "side", "crop_height", "crop_width", "width", "encoder_width")
+
+    measured_flow: bool = True  # false gives the paper's network, which sees pixels only
+    side: int = 384  # frames are reduced to this longer side for the network; futures keep the source's size
+    crop_height: int = 96
+    crop_width: int = 96
+    squeeze: bool = False  # resize whole frames to the crop's size, as the paper does, instead of cropping them
+    imitate: float = 0.0  # the share of examples that imitate other cameras and frame rates
+    blind: float = 0.1  # how often older frames are withheld, so that the model also works from one
+    persistence: float = 0.9  # the share of its speed that motion keeps from frame to frame, after the first
+
+    width: int = 64
+    encoder_width: float = 0.25
+    encoder_depth: int = 1
+    encoder_stages: int = 2
+    imagenet: bool = False
+
+
+class FramesTask(Task[FramesConfig]):
+    """Clips with tracks give one example per track, cropped around it. Other clips give whole frames."""
+
+    config_type = FramesConfig
+    needs_frames = True
+
+    def __init__(self, config: FramesConfig, clips: list[Clip]) -> None:
+        if not (filmed := [clip for clip in clips if clip.video is not None]):
+            patches = any(track.patches is not None for clip in clips for track in clip.tracks)
+            hint = " Its store keeps only patches: `prep` it with --keep-frames." if patches else ""
+            raise StochnetError(f"The model forecasts frames, and {clips[0].name} has no video.{hint}")
+        super().__init__(config, filmed)
+        self.crop = config.crop_width, config.crop_height
+        self._recent: dict[tuple[int, int], np.ndarray] = {}
+
+    @classmethod
+    def fit_config(cls, config: FramesConfig, clips: list[Clip]) -> FramesConfig:
+        if config.horizon != 1:
+            raise StochnetError("A frame model is trained on the next frame. Give --horizon to `sample` instead.")
+        sizes = [pictures.fitted(clip.video.size, config.side) for clip in clips if clip.video is not None]
+        if config.squeeze or not sizes:
+            return config
+        width, height = (
+            np.minimum(np.median(sizes, axis=0), (config.crop_width, config.crop_height)).astype(int).tolist()
+        )
+        return dataclasses.replace(config, crop_width=width, crop_height=height)
+
+    @classmethod
+    def simulated(cls, config: FramesConfig) -> Dataset:
+        return moving_layers()
+
+    def _subjects(self) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Each clip or track with the frames that it has."""
+        number = 0
+        for index, clip in enumerate(self.clips):
+            if not clip.tracks:
+                yield index, -1, clip.first_frame + np.arange(len(clip.video or ()))
+            for track in clip.tracks:
+                yield index, number, track.frames[np.isfinite(track.points).any((1, 2))]
+                number += 1
+
+    def windows(self, split: str, stride: int | None = None) -> Windows:
+        found = []
+        for index, number, frames in self._subjects():
+            clip = self.clips[index]
+            start, stop = period(clip, self.tracks[number] if number >= 0 else None, split) or (np.inf, -np.inf)
+            start, stop = max(start, clip.first_frame), min(stop, clip.first_frame + len(clip.video or ()) - 1)
+            whole = (frames - self.config.history + 1 >= start) & (frames + self.config.horizon <= stop)
+            on_stride = (frames - clip.first_frame - FIRST_SCORED) % (stride or self.config.stride) == 0
+            found.append((index, number, frames[whole & on_stride]))
+        return _windows(found)
+
+    def windows_at(self, moments: Moments) -> Windows:
+        subjects = list(self._subjects())
+        if moments.track_end:
+            return _windows([(index, number, frames[-1:]) for index, number, frames in subjects])
+        wanted = [
+            moments.among(np.unique(np.concatenate([frames for own, _, frames in subjects if own == index])), clip.name)
+            for index, clip in enumerate(self.clips)
+        ]
+        return _windows([(index, number, np.intersect1d(frames, wanted[index])) for index, number, frames in subjects])
+
+    def horizon(self, windows: Windows) -> int:
+        return int(np.clip(round((self.clips[windows.clip[0]].fps or 15) * DEFAULT_SECONDS), 1, 30))
+
+    def check_horizon(self, horizon: int) -> None:
+        limits.check_count("The horizon", horizon, limits.HORIZON)
+
+    def chunks(self, windows: Windows, size: int) -> Iterator[Windows]:
+        return windows.chunks(1)
+
+    def _read(self, window: Windows, offsets: np.ndarray, remember: bool = False) -> list[np.ndarray]:
+        """Frames around one window's last. Offsets past either end of the video repeat that end."""
+        index, number = int(window.clip[0]), int(window.track[0])
+        clip = self.clips[index]
+        assert clip.video is not None
+        places = np.clip(window.frame[0] - clip.first_frame + offsets, 0, len(clip.video) - 1).tolist()
+        known = self._recent if remember else {}
+        known |= {
+            (index, at): frame for at, frame in frames_at(clip.video, (at for at in places if (index, at) not in known))
+        }
+        frames = [known[index, at] for at in places]
+        for stale in list(known)[: -(self.config.history + self.config.horizon + 2)]:
+            del known[stale]
+        return frames if number < 0 else self._around(frames, clip, number, int(window.frame[0]))
+
+    def _around(self, frames: list[np.ndarray], clip: Clip, number: int, last: int) -> list[np.ndarray]:
+        """The last observed box crops every frame, so that the subject moves and the background stays."""
+        assert clip.video is not None
+        track = self.tracks[number]
+        row = np.searchsorted(track.frames, last)
+        points = to_pixels(clip, track.points[row])
+        low, high = np.nanmin(points, 0), np.nanmax(points, 0)
+        extent = (high - low).max() if track.boxes is None else track.boxes[row].max()
+        zoom = frames[0].shape[1] / clip.video.size[0]
+        box = np.multiply(self.crop, zoom * (1.5 * extent or patch_span(clip.video.size)) / min(self.crop))
+        side, centre = np.clip(box, 2, limits.FRAME_SIDE).astype(int).tolist(), (zoom * (low + high) / 2).tolist()
+        return [pictures.resize(cv2.getRectSubPix(frame, side, centre), self.crop) for frame in frames]
+
+    def source_frames(self, windows: Windows, first: int, last: int) -> np.ndarray:
+        """uint8 [B, last - first + 1, H, W, 3] at the source's size, where frame 0 is the last observed."""
+        return np.array([self._read(one, np.arange(first, last + 1), remember=True) for one in windows.chunks(1)])
+
+    def _reduced(self, frames: Any) -> list[np.ndarray]:
+        size = self.crop if self.config.squeeze else pictures.fitted(pictures.size_of(frames[0]), self.config.side)
+        return [pictures.resize(frame, size) for frame in frames]
+
+    def _describe(self, past: np.ndarray) -> Arrays:
+        """The network's inputs from the frames that are known. The oldest stands in for those that are not."""
+        padded = past[np.maximum(np.arange(-self.config.history, 0) + len(past), 0)]
+        return {"frames": np.concatenate(list(padded), axis=-1)} | (
+            describe_motion(past) if self.config.measured_flow else {}
+        )
+
+    def inputs(self, windows: Windows) -> Arrays:
+        described = []
+        for one in windows.chunks(1):
+            known = min(self.config.history, int(one.frame[0]) - self.clips[one.clip[0]].first_frame + 1)
+            described.append(self._describe(np.array(self._reduced(self._read(one, np.arange(1 - known, 1), True)))))
+        return _stacked(described)
+
+    def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
+        generators = (draws or Draws(self.keys(windows))).generators()
+        return _stacked([self._example(*pair, bool(draws)) for pair in zip(windows.chunks(1), generators, strict=True)])
+
+    def _example(self, window: Windows, random: np.random.Generator, augment: bool) -> Arrays:
+        config, clip = self.config, self.clips[window.clip[0]]
+        imitate = config.imitate * augment
+        offsets = footage.frame_offsets(config.history + 1, imitate, random)
+        # Extra frames are taken from before the window, so none comes from the later, held-out part of a video.
+        if window.frame[0] + 1 - offsets.max() < clip.first_frame:
+            offsets = np.arange(config.history + 1)
+        frames = self._reduced(self._read(window, offsets - offsets.max() + 1))
+        centre = footage.busy_place(frames[:-1], random) + random.uniform(-0.3, 0.3, 2) * self.crop
+        if random.random() < imitate:
+            cropped = np.array(footage.imitation(frames, offsets, centre, self.crop, random))
+        else:
+            cropped = np.array(footage.crop(frames, centre, self.crop))
+        if augment and random.random() < 0.5:
+            cropped = np.ascontiguousarray(cropped[:, :, ::-1])
+        past, unit = cropped[:-1], 0.1
+        if config.measured_flow and len(past) > 1:
+            # Errors count relative to how much the picture has been changing, as they do in a mean of decibels.
+            unit = (cv2.norm(past[1:].ravel(), past[:-1].ravel(), cv2.NORM_L2SQR) / past[1:].size + 16) ** -0.5
+        if augment and random.random() < config.blind:
+            past = past[-random.integers(1, len(past) + 1) :]
+        return self._describe(past) | {"target": cropped[-1], "unit": np.array(unit, np.float32)}
+
+    def standing(self, windows: Windows, horizon: int) -> FrameForecast:
+        """The forecast that nothing moves."""
+        frames = self.source_frames(windows, 1 - self.config.history, 0)
+        small = pictures.fitted(pictures.size_of(frames[0, 0]), self.config.side)
+        return FrameForecast(
+            last=frames[:, -1].copy(),
+            observed=np.array([[pictures.resize(frame, small) for frame in example] for example in frames]),
+            flow=np.zeros((len(windows), 1, 1, 1, 2), np.float16),
+            rank=np.zeros((len(windows), 1), int),
+            persistence=self.config.persistence,
+            future_frame=windows.frame[:, None] + np.arange(1, horizon + 1),
+            **self.identity(windows),
+        )
+
+    def forecast(
+        self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any
+    ) -> FrameForecast:
+        still = self.standing(windows, horizon)
+        zoom = np.divide(still.last.shape[2:0:-1], output.shape[3:1:-1]).astype(np.float32)
+        return dataclasses.replace(still, flow=(output * zoom).astype(np.float16), **fields)
+
+
+def _windows(found: list[tuple[int, int, np.ndarray]]) -> Windows:
+    clips, tracks, frames = zip(*found, strict=True)
+    counts = [len(each) for each in frames]
+    windows = Windows(np.repeat(clips, counts), np.repeat(tracks, counts), np.concatenate(frames))
+    return windows[np.lexsort((windows.frame, windows.clip))]
+
+
+def _stacked(examples: list[Arrays]) -> Arrays:
+    return {name: np.stack([example[name] for example in examples]) for name in examples[0]}

@@ -1,0 +1,63 @@
+"""The measured past motion that the default frame network is given, so that it need only learn the correction."""
+
+import cv2
+import numpy as np
+
+from .. import pictures
+
+SMALLEST = 32  # OpenCV's DIS needs pictures of about this many pixels each way
+CANDIDATES = 5
+CLUES = 3
+
+
+def measure_flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """How each pixel of the grey picture `after` has moved since `before`: [H, W, (dx, dy)]."""
+    height, width = after.shape
+    if min(height, width) < SMALLEST:
+        margins = 0, max(0, SMALLEST - height), 0, max(0, SMALLEST - width)
+        before, after = (cv2.copyMakeBorder(picture, *margins, cv2.BORDER_REPLICATE) for picture in (before, after))
+    return -cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(after, before, None)[:height, :width]
+
+
+def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
+    """From the frames [L, H, W, 3] that are really known, L >= 1, oldest first.
+
+    `candidates` [H/2, W/2, 2 x 5] are guesses at the next flow: the last three flows as they would arrive at the next
+    frame, the last one left in place, and the camera's share of it. `clues` [H, W, 3] tell where such guesses have
+    just failed, which is where things are hidden, uncovered or change speed. `reach` [H/2, W/2, 1] is 0 where nothing
+    nearby has moved, and 1 everywhere if a single frame leaves that open.
+    """
+    greys = [pictures.grey(frame) for frame in frames[-4:]]
+    height, width = greys[0].shape
+    half = (width + 1) // 2, (height + 1) // 2
+    flows = [measure_flow(*pair) for pair in zip(greys[-2::-1], greys[:0:-1], strict=True)]  # newest first
+    known = np.arange(3) < len(flows)
+    flows = flows or [np.zeros((height, width, 2), np.float32)]
+    flows += flows[-1:] * (3 - len(flows))
+    last, before = greys[-1], greys[max(-2, -len(greys))]
+    guesses = before, pictures.warp(before, flows[0]), pictures.warp(before, flows[1])
+
+    newest, older, oldest = (pictures.resize(flow, half) / 2 for flow in flows)  # in pixels of the half grid
+    older, oldest = pictures.warp(older, newest), pictures.warp(pictures.warp(oldest, older), newest)
+    arriving = [pictures.carry(flow) for flow in (newest, older, oldest)]
+    speed = cv2.magnitude(*cv2.split(cv2.max(cv2.max(np.abs(newest), np.abs(older)), np.abs(oldest))))
+    reach = np.clip(2 * cv2.blur(speed, (7, 7)) - 0.05, 0, 2) if known[0] else np.ones_like(speed)
+    return {
+        "candidates": 2 * cv2.merge([*arriving, newest, _camera(newest)]),
+        "clues": cv2.merge([cv2.absdiff(last, guess) for guess in guesses]),
+        "reach": reach[..., None],
+        "known": known.astype(np.float32),
+    }
+
+
+def _camera(flow: np.ndarray) -> np.ndarray:
+    """The affine motion that most of the picture shares, by least squares that trust outliers less each round."""
+    y, x = np.indices(flow.shape[:2], np.float32) / max(flow.shape[:2])
+    places = cv2.merge([x, y, np.ones_like(x)])
+    sparse, moves = places[::4, ::4].reshape(-1, 3), flow[::4, ::4].reshape(-1, 2)
+    trust = np.ones((len(moves), 1), np.float32)
+    for _ in range(3):
+        weighted = (sparse * trust).T
+        motion = np.linalg.solve(weighted @ sparse + 1e-3 * np.eye(3, dtype=np.float32), weighted @ moves)
+        trust = 1 / (0.01 + np.square(moves - sparse @ motion).sum(1, keepdims=True))
+    return cv2.transform(places, motion.T)

@@ -1,0 +1,174 @@
+"""What the tasks on point tracks share: time steps, windows, and the way back to source coordinates."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from .. import pictures
+from ..config import Config
+from ..data.clip import Clip
+from ..data.splits import period
+from ..errors import StochnetError
+from ..forecast import PointForecast, Scene
+from ..skeleton import Skeleton, convert
+from .moments import Moments
+from .task import Arrays, Task, Windows
+from .timeline import Timeline
+
+
+@dataclass(frozen=True)
+class PointsConfig(Config):
+    choices: ClassVar = Config.choices | {"error": ("velocity", "distance")}
+
+    error: str = "distance"  # "velocity" is the papers' squared error; "distance" is ADE plus `final_weight` FDE
+    final_weight: float = 0.0
+    step_seconds: float = 0.0  # 0: the data's own step
+    step_frames: float = 0.0  # serves only where the frame rate is unknown
+    min_history: int = 0  # observed steps that an example must have, so that shorter histories share examples
+    units: str = ""  # those of the training data
+    skeleton: Skeleton | None = None
+
+
+PointsConfigType = TypeVar("PointsConfigType", bound=PointsConfig)
+
+
+class PointsTask(Task[PointsConfigType]):
+    """Subclasses work in a frame of their own, and say how to leave it.
+
+    Their `inputs` hold `to_source` [B, 2, 2], and the network's output [B, K, T, J, 2] is each joint's offset from
+    where it was last seen. Their `examples` add `target` [B, T, J, 2] in the same terms, `mask` [B, T, J] and
+    `unit` [B], the length that one unit of that frame has in the loss.
+    """
+
+    def __init__(self, config: PointsConfigType, clips: list[Clip]) -> None:
+        if config.skeleton:
+            clips = [_with_skeleton(clip, config.skeleton) for clip in clips]
+        super().__init__(config, clips)
+        if not self.tracks:
+            raise StochnetError(f"{clips[0].name} has no tracks. Give --tracks, --poses or --pose-model with a video.")
+        self.timeline = Timeline(clips)
+        self.step = np.array([self._frames_per_step(clip) for clip in clips])  # by clip
+
+    def _frames_per_step(self, clip: Clip) -> float:
+        if not self.config.step_seconds:
+            return self.config.step_frames or clip.frame_step
+        if clip.fps:
+            step = self.config.step_seconds * clip.fps
+            # 29.97 frames a second counts as 30, so that rows are used as they are.
+            return round(step) if abs(step - round(step)) < 0.005 * step else step
+        raise StochnetError(
+            f"The frame rate of {clip.name} is unknown, and the model steps {self.config.step_seconds:.3g} s at a "
+            "time. Give --fps, the number of frame numbers per second."
+        )
+
+    @classmethod
+    def fit_config(cls, config: PointsConfigType, clips: list[Clip]) -> PointsConfigType:
+        tracked = [clip for clip in clips if clip.tracks] or clips
+        if len(units := {clip.units for clip in tracked}) > 1:
+            raise StochnetError(f"The data mixes units ({', '.join(sorted(units))}). Train on one kind at a time.")
+        config = dataclasses.replace(config, units=tracked[0].units)
+        if config.step_seconds:
+            return config
+        timed = all(clip.fps for clip in tracked)
+        steps = Counter((config.step_frames or clip.frame_step) / ((timed and clip.fps) or 1) for clip in tracked)
+        return config.updated({"step_seconds" if timed else "step_frames": steps.most_common(1)[0][0]})
+
+    def windows(self, split: str, stride: int | None = None) -> Windows:
+        config, line = self.config, self.timeline
+        periods = [period(clip, track, split) or (np.inf, -np.inf) for clip in self.clips for track in clip.tracks]
+        start, stop = np.array(periods)[line.track].T
+        step = self.step[line.clip]
+        first = line.frame - (max(config.history, config.min_history) - 1) * step + 1e-6
+        last = line.frame + config.horizon * step - 1e-6
+        rows = np.flatnonzero((first >= np.maximum(line.since, start)) & (last <= np.minimum(line.until, stop)))
+        _, track_starts, which = np.unique(line.track[rows], return_index=True, return_inverse=True)
+        rows = rows[(rows - rows[track_starts][which]) % (stride or config.stride) == 0]
+        return self._of_rows(rows)
+
+    def windows_at(self, moments: Moments) -> Windows:
+        line = self.timeline
+        if moments.track_end:
+            return self._of_rows(line.first_row[1:] - 1)
+        chosen = []
+        for index in np.unique(line.clip):
+            rows = np.arange(*np.searchsorted(line.clip, [index, index + 1]))
+            rows = rows[np.isin(line.frame[rows], moments.among(np.unique(line.frame[rows]), self.clips[index].name))]
+            chosen.append(rows[np.argsort(line.frame[rows], kind="stable")])
+        return self._of_rows(np.concatenate(chosen))
+
+    def _of_rows(self, rows: np.ndarray) -> Windows:
+        return Windows(self.timeline.clip[rows], self.timeline.track[rows], self.timeline.frame[rows])
+
+    def times(self, windows: Windows, first: int, last: int) -> np.ndarray:
+        """The frames [B, last - first + 1] of a range of steps, where step 0 is the last observed one."""
+        return windows.frame[:, None] + self.step[windows.clip, None] * np.arange(first, last + 1)
+
+    def points(self, windows: Windows, frames: np.ndarray) -> np.ndarray:
+        """Each window's own track at some frames [B, T]: [B, T, J, 2], with NaN for what is not known."""
+        return self.timeline.at(windows.track[:, None], frames)
+
+    def past(self, windows: Windows) -> np.ndarray:
+        return self.points(windows, self.times(windows, 1 - self.config.history, 0))
+
+    def forecast(
+        self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any
+    ) -> PointForecast:
+        offsets = (output.reshape(len(output), -1, 2) @ inputs["to_source"].swapaxes(1, 2)).reshape(output.shape)
+        still = self.standing(windows, horizon)
+        steps = (still.future_frame - still.frame[:, None]) / self.step[windows.clip, None]
+        return dataclasses.replace(still, points=still.points + _at_steps(offsets, steps), **fields)
+
+    def standing(self, windows: Windows, horizon: int) -> PointForecast:
+        """The forecast that nothing moves, with the past and the truth. Steps fall on the source's own frames."""
+        frames, past = self.times(windows, 1, horizon), self.past(windows)
+        if (self.step >= 1).all():
+            frames = np.round(frames).astype(np.int64)
+        return PointForecast(
+            points=np.repeat(past[:, None, -1:], horizon, axis=2),
+            rank=np.zeros((len(windows), 1), int),
+            step=self.step[windows.clip],
+            past=past,
+            truth=self.points(windows, frames),
+            future_frame=frames,
+            units=self.clips[windows.clip[0]].units,
+            skeleton=self.config.skeleton,
+            **self.identity(windows),
+        )
+
+    def scenes(self, windows: Windows) -> dict[str, Scene]:
+        scenes = {}
+        for index in np.unique(windows.clip):
+            clip, picture = self.clips[index], None
+            if clip.video is not None:
+                last = int(windows.frame[windows.clip == index].max()) - clip.first_frame
+                picture = next(clip.video.read(last, last + 1), None)
+            elif clip.background:
+                picture = clip.background()
+            if picture is not None and clip.size:
+                picture = pictures.resize(picture, clip.size)
+            scenes[clip.name] = Scene(clip.fps, picture, clip.homography)
+        return scenes
+
+
+def _with_skeleton(clip: Clip, skeleton: Skeleton) -> Clip:
+    if clip.skeleton == skeleton or not clip.tracks:
+        return clip
+    if clip.skeleton is None:
+        raise StochnetError(f"The model forecasts bodies, and {clip.name} has no poses. Give --poses or --pose-model.")
+    tracks = [
+        dataclasses.replace(track, points=convert(track.points, clip.skeleton, skeleton)) for track in clip.tracks
+    ]
+    return dataclasses.replace(clip, tracks=tracks, skeleton=skeleton)
+
+
+def _at_steps(offsets: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Paths [B, n, T, J, 2] at the steps [B, T'] on which the source has whole frames."""
+    if (steps == np.arange(1, steps.shape[1] + 1)).all():
+        return offsets[:, :, : steps.shape[1]]
+    path = np.concatenate([np.zeros_like(offsets[:, :, :1]), offsets], axis=2)
+    whole = np.minimum(steps.astype(int), offsets.shape[2] - 1)[:, None, :, None, None]
+    before, after = np.take_along_axis(path, whole, 2), np.take_along_axis(path, whole + 1, 2)
+    return before + (steps[:, None, :, None, None] - whole) * (after - before)

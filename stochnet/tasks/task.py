@@ -1,0 +1,119 @@
+"""What a task is: clips to examples, and network output back to source coordinates. NumPy only."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from .. import limits
+from ..config import Config
+from ..data.clip import Clip, Dataset
+from ..forecast import Forecast, Scene
+from ..noise import Draws, key_of, mix
+from .moments import Moments
+
+Arrays = dict[str, np.ndarray]  # a batch: every array has one row per example
+TaskConfig = TypeVar("TaskConfig", bound=Config)
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Examples by reference: nothing is cut from the data until a batch is asked for."""
+
+    clip: np.ndarray  # [N] index into the task's clips
+    track: np.ndarray  # [N] index into all their tracks in order; -1 for a bare video
+    frame: np.ndarray  # [N] the last observed frame
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Windows":
+        return Windows(self.clip[which], self.track[which], self.frame[which])
+
+    def chunks(self, size: int) -> Iterator["Windows"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def spread(self, most: int) -> "Windows":
+        """At most `most` of them, evenly spaced."""
+        return self[np.linspace(0, len(self) - 1, min(most, len(self))).astype(int)]
+
+
+class Task(Generic[TaskConfig]):
+    config_type: ClassVar[type[Config]]
+    needs_frames: ClassVar[bool] = False  # whole frames, rather than patches around objects
+
+    def __init__(self, config: TaskConfig, clips: list[Clip]) -> None:
+        self.config, self.clips = config, clips
+        self.tracks = [track for clip in clips for track in clip.tracks]
+        # The last entry serves the track index -1.
+        self.track_ids = np.array([*(track.id for track in self.tracks), ""])
+        self.clip_names = np.array([clip.name for clip in clips])
+        # A lone source's name is left out, so that a copy of a file gives the same futures.
+        self._clip_keys = np.array([key_of(clip.name) if len(clips) > 1 else 0 for clip in clips], np.uint64)
+
+    @classmethod
+    def fit_config(cls, config: TaskConfig, clips: list[Clip]) -> TaskConfig:
+        """Fill in the settings that come from the training data, such as its time step and scale."""
+        return config
+
+    @classmethod
+    def simulated(cls, config: TaskConfig) -> Dataset:
+        """Built-in data, for a first run and for tests."""
+        raise NotImplementedError
+
+    def windows(self, split: str, stride: int | None = None) -> Windows:
+        """Examples with a known future; `stride` overrules the config's."""
+        raise NotImplementedError
+
+    def windows_at(self, moments: Moments) -> Windows:
+        """Examples to forecast. They need no future, and make do with a short history."""
+        raise NotImplementedError
+
+    def inputs(self, windows: Windows) -> Arrays:
+        """What the network is given. Nothing in it depends on frames after the last observed one."""
+        raise NotImplementedError
+
+    def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
+        """The inputs with their `target`; augmented if `draws` is given."""
+        raise NotImplementedError
+
+    def forecast(self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any) -> Forecast:
+        """The network's `output` [B, n, ...] in the source's terms. `fields` go to the forecast as they are."""
+        raise NotImplementedError
+
+    def horizon(self, windows: Windows) -> int:
+        """How many steps to forecast when the user does not say."""
+        return self.config.horizon
+
+    def check_horizon(self, horizon: int) -> None:
+        limits.check_count("For this model, the horizon", horizon, self.config.horizon)
+
+    def chunks(self, windows: Windows, size: int) -> Iterator[Windows]:
+        """Runs of windows whose inputs have one shape."""
+        return windows.chunks(size)
+
+    def keys(self, windows: Windows) -> np.ndarray:
+        """Each example's identity, from which its noise is drawn."""
+        tracks, which = np.unique(windows.track, return_inverse=True)
+        ids = np.array([key_of(name) for name in self.track_ids[tracks]], np.uint64)
+        return mix(ids[which] ^ self._clip_keys[windows.clip], windows.frame)
+
+    def origins(self, windows: Windows) -> np.ndarray:
+        """Digests of the tracks or videos behind some windows, by content, to tell seen data from unseen."""
+        digests = [key_of(self.tracks[i].frames, self.tracks[i].points) for i in np.unique(windows.track) if i >= 0]
+        for clip in (self.clips[i] for i in np.unique(windows.clip[windows.track < 0])):
+            digests.append(key_of(clip.name.rpartition("/")[2], len(clip.video or ()), clip.size))
+        return np.array(digests, np.uint64)
+
+    def identity(self, windows: Windows) -> dict[str, Any]:
+        """The fields that say which examples a forecast holds."""
+        return {
+            "task": self.config.task,
+            "source": self.clip_names[windows.clip],
+            "track": self.track_ids[windows.track],
+            "frame": windows.frame,
+        }
+
+    def scenes(self, windows: Windows) -> dict[str, Scene]:
+        return {self.clips[index].name: Scene(self.clips[index].fps) for index in np.unique(windows.clip)}

@@ -1,0 +1,150 @@
+"""`stochnet train`: from a preset and data to a run. Everything that can be refused is, before Keras is imported."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .config import Config
+from .data.clip import Dataset
+from .data.splits import assign_splits
+from .errors import StochnetError
+from .options import InputOptions
+from .outputs import claim_folder, numbered
+from .preparing import STORES, PathLike, open_data
+from .presets import configure, preset_named
+from .progress import log
+from .run import CONFIG, Run
+from .tasks import task_type
+
+RUNS = Path("runs")
+SIMULATED = "simulated"
+# What a run that starts from another's weights still takes from its own preset and data.
+NOT_INHERITED = ("preset", "steps", "batch_size", "validations", "validation_examples", "seed", "precision", "units")
+
+
+def train(
+    preset: str,
+    data: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    scheme: str | None = None,
+    k: int | None = None,
+    history: int | None = None,
+    horizon: int | None = None,
+    size: str = "small",
+    steps: int | None = None,
+    seed: int | None = None,
+    init: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    tensorboard: bool = False,
+    on_validation: Callable[[dict[str, Any]], None] | None = None,
+    **options: Any,
+) -> Path:
+    """Train, and return the run's folder. `settings` are those of `--set`; `on_validation` hears each log entry."""
+    named = {"scheme": scheme, "k": k, "history": history, "horizon": horizon, "steps": steps, "seed": seed}
+    given = {name: value for name, value in (named | {"init": init}).items() if value is not None} | {
+        **(settings or {})
+    }
+    config = _inherit(configure(preset, size, given), given)
+    kind, input_options = task_type(config.task), InputOptions.of(**options)
+    default = RUNS / f"{preset}-{config.scheme}"
+    folder = Path(output) if output else _latest(default) if resume else None
+    earlier = Run.open(folder) if folder and resume and (folder / CONFIG).exists() else None
+    if folder and not earlier:
+        _refuse_occupied(folder, overwrite, resume)
+
+    dataset = own_data(earlier) if earlier and data is None else _training_data(config, data, input_options)
+    log.info(f"Data: {dataset.name} ({dataset.store or dataset.format}).")
+    if earlier:
+        _refuse_changes(earlier, config, given, dataset)
+    config = earlier.config if earlier else kind.fit_config(config, dataset.clips)
+    task = kind(config, dataset.clips)
+
+    from .training.start import objective_for, run_training
+
+    objective = objective_for(task)
+    store = dataset.store and str(dataset.store.resolve())
+    origin = {"name": dataset.name, "store": store, "fingerprint": dataset.fingerprint}
+    run = Run(folder or claim_folder(default), config, origin)
+    with run.locked():
+        if not earlier:
+            # Again under the lock: another training may have come and gone while the data was read.
+            _refuse_occupied(run.path, overwrite, resume)
+            run.clear()
+        run.save_config()
+        run_training(objective, run, tensorboard, on_validation)
+    return run.path
+
+
+def own_data(run: Run) -> Dataset:
+    """What a run was trained on, if it is still there unchanged."""
+    if run.data["store"] is None and run.data["name"] == SIMULATED:
+        return _simulated(run.config)
+    store = Path(run.data["store"] or "")
+    # A project folder that was moved or copied still has the store in the same place within it.
+    for path in (store, STORES / store.name, STORES / "cache" / store.name):
+        if path.suffix == ".h5" and path.is_file():
+            dataset = open_data(path, InputOptions())
+            if dataset.fingerprint == run.data["fingerprint"]:
+                return dataset
+    raise StochnetError(f"The data of {run.path} ({run.data['name']}) is not here, or has changed. Give --data.")
+
+
+def _simulated(config: Config) -> Dataset:
+    dataset = task_type(config.task).simulated(config)
+    assign_splits(dataset)
+    return dataset
+
+
+def _training_data(config: Config, data: PathLike | None, options: InputOptions) -> Dataset:
+    prepared = STORES / f"{config.preset}.h5"
+    if data is None and options.tracks:
+        data, options = options.tracks, dataclasses.replace(options, tracks=None)
+    if data is not None or prepared.exists():
+        return open_data(Path(data or prepared), options, task_type(config.task).needs_frames)
+    if preset_named(config.preset).benchmark or options != InputOptions():
+        raise StochnetError(f"`train {config.preset}` needs real data here. Give it with --data.")
+    log.info(f"No --data and no {prepared}, so this trains on built-in simulated scenes.")
+    return _simulated(config)
+
+
+def _inherit(config: Config, given: Mapping[str, Any]) -> Config:
+    if not config.init:
+        return config
+    parent = Run.open(config.init).config
+    if parent.task != config.task:
+        raise StochnetError(f"{config.init} forecasts {parent.task}, and this preset trains {config.task}.")
+    own = {name: getattr(config, name) for name in NOT_INHERITED if hasattr(config, name)}
+    return parent.updated(own | {"learning_rate": config.learning_rate / 4, "softening": 0} | {**given})
+
+
+def _latest(default: Path) -> Path:
+    latest = default
+    for folder in numbered(default):
+        if not folder.exists():
+            break
+        latest = folder
+    return latest
+
+
+def _refuse_occupied(folder: Path, overwrite: bool, resume: bool) -> None:
+    if folder.is_file():
+        raise StochnetError(f"{folder} is a file, and a run is a folder.")
+    if (folder / CONFIG).exists() and not overwrite:
+        raise StochnetError(f"{folder} already holds a run. Continue it with --resume, or replace it with --overwrite.")
+    if not overwrite and folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
+        raise StochnetError(f"{folder} already exists{' and is not a run' * resume}. Choose another folder with -o.")
+
+
+def _refuse_changes(earlier: Run, config: Config, given: Mapping[str, Any], dataset: Dataset) -> None:
+    for name in ("preset", *given):
+        if getattr(config, name) != getattr(earlier.config, name, None):
+            raise StochnetError(
+                f"{earlier.path} was started with {name}={getattr(earlier.config, name, None)}, so it cannot resume "
+                f"with {getattr(config, name)}. To go on from its weights in a new run, use --init {earlier.path}."
+            )
+    if dataset.fingerprint != earlier.data["fingerprint"]:
+        raise StochnetError(f"{earlier.path} was started on other data ({earlier.data['name']}), so it cannot resume.")
