@@ -8,6 +8,7 @@ from .clip import Clip, Dataset, Track
 
 SPLITS = ("train", "val", "test")
 VAL_SHARE, TEST_SHARE = 0.12, 0.2
+HELD_OUT_SHARE = 0.1  # of the training data, where a data set has a test split but no validation split
 BY_TIME = "time"  # as a clip's split: its start trains, its middle validates and its end tests
 PERIODS = {"train": (0.0, 0.7), "val": (0.7, 0.85), "test": (0.85, 1.0)}
 FEWEST_UNITS = 5
@@ -20,7 +21,8 @@ def assign_splits(dataset: Dataset, by: str | None = None, seed: int = 0) -> Non
     given = {clip.split for clip in dataset.clips}
     if "train" in given and "val" not in given:
         training = [clip for clip in dataset.clips if clip.split == "train"]
-        _split(training, "clip" if len(_groups(training)) >= FEWEST_UNITS else "track", seed, test_share=0)
+        if not _hold_out_clips(training, seed):
+            _split(training, "track", seed, test_share=0)
     if unsplit := [clip for clip in dataset.clips if clip.split is None]:
         objects = all(clip.tracks and clip.skeleton is None for clip in unsplit)
         _split(unsplit, by or ("track" if objects else "clip"), seed, TEST_SHARE)
@@ -31,6 +33,22 @@ def _groups(clips: list[Clip]) -> dict[str, list[Clip]]:
     for clip in clips:
         groups.setdefault(clip.group or clip.name, []).append(clip)
     return groups
+
+
+def _hold_out_clips(clips: list[Clip], seed: int) -> bool:
+    """Whole clips, as the test data will be. They differ much in size, so each is taken only if it fits the share."""
+
+    def amount(group: list[Clip]) -> int:
+        return sum(sum(len(track.frames) for track in clip.tracks) or len(clip.video or ()) for clip in group)
+
+    groups = _groups(clips)
+    room, found = HELD_OUT_SHARE * amount(clips), False
+    for name in sorted(groups, key=lambda name: key_of(seed, name)):
+        if 0 < (size := amount(groups[name])) <= room:
+            room, found = room - size, True
+            for clip in groups[name]:
+                clip.split = "val"
+    return found
 
 
 def _split(clips: list[Clip], by: str, seed: int, test_share: float) -> None:
