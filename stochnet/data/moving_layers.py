@@ -40,11 +40,13 @@ class Layer:
         width, height = np.maximum(4, size * random.uniform(0.08, 0.45, 2)).astype(int).tolist()
         mask = np.zeros((height, width), np.uint8)
         cv2.ellipse(mask, ((width / 2, height / 2), (width - 2, height - 2), 0), (255,), -1, cv2.LINE_AA)
+        mask[[0, -1]] = mask[:, [0, -1]] = 0  # the border is repeated over the whole frame
         colours = cv2.getRectSubPix(picture, (width, height), tuple(random.uniform(0, size)))
         return cls(np.dstack([colours, mask]), random.uniform(0, size * 0.8) + wander(random, count, speed))
 
     def over(self, frame: np.ndarray, index: int) -> np.ndarray:
-        moved = cv2.warpAffine(self.sprite, np.c_[np.eye(2), self.places[index]], frame.shape[1::-1])
+        shift = np.c_[np.eye(2), self.places[index]]
+        moved = cv2.warpAffine(self.sprite, shift, frame.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
         alpha = moved[..., 3].astype(np.float32) / 255
         return cv2.blendLinear(cv2.cvtColor(moved, cv2.COLOR_RGBA2RGB), frame, alpha, 1 - alpha)
 

@@ -43,8 +43,9 @@ def _hold_out_clips(clips: list[Clip], seed: int) -> bool:
 
     groups = _groups(clips)
     room, found = HELD_OUT_SHARE * amount(clips), False
+    largest = room / 3  # so that no one scene decides alone
     for name in sorted(groups, key=lambda name: key_of(seed, name)):
-        if 0 < (size := amount(groups[name])) <= room:
+        if 0 < (size := amount(groups[name])) <= min(room, largest):
             room, found = room - size, True
             for clip in groups[name]:
                 clip.split = "val"

@@ -1,11 +1,10 @@
 """Choosing a task's objective, and running the loop on it."""
 
 import pkgutil
+import random
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
-
-import keras
 
 from .. import backend
 from ..errors import StochnetError
@@ -20,7 +19,7 @@ OBJECTIVES: dict[str, str] = {}  # for tasks that are not trained by a scheme al
 
 
 def objective_for(task: Task[Any]) -> Objective:
-    keras.utils.set_random_seed(task.config.seed)
+    random.seed(task.config.seed)  # every initialiser takes its seed from here
     return pkgutil.resolve_name(f"{__package__}.{OBJECTIVES.get(task.config.task, 'objective:SchemeObjective')}")(task)
 
 

@@ -1,0 +1,29 @@
+"""Train the bundled `frames` model, on openly licensed clips and on imitations made from them.
+
+python examples/bundled/frames.py OPEN_LICENSED_FOLDER RUN
+"""
+
+import sys
+from pathlib import Path
+
+import stochnet
+from stochnet.data.store import write_store
+from stochnet.options import InputOptions
+from stochnet.sources import read_source
+
+VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
+UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still
+SETTINGS = {"imitate": 0.85, "batch_size": 64, "steps": 9000, "learning_rate": 2e-3, "validations": 5}
+
+
+def prepare(folder: Path, store: Path) -> None:
+    dataset = read_source(folder, InputOptions())
+    dataset.clips = [clip for clip in dataset.clips if not clip.name.endswith(UNUSED)]
+    for clip in dataset.clips:
+        clip.split = "val" if clip.name.endswith(VALIDATION) else "train"
+    write_store(dataset, store)
+
+
+if __name__ == "__main__":
+    prepare(Path(sys.argv[1]), store := Path("data/bundled-frames.h5"))
+    stochnet.train("frames", store, sys.argv[2], settings=SETTINGS, resume=True)
