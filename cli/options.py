@@ -25,7 +25,10 @@ Columns = Annotated[str | None, _input("Which column is which: frame=A,id=B,x=C,
 Futures = Annotated[int, typer.Option("-n", help="Futures per example.")]
 Draw = Annotated[
     str | None,
-    typer.Option(metavar="modes|random", help="Representative futures with probabilities, or independent draws."),
+    typer.Option(
+        metavar="modes|random|noisy",
+        help="Representative futures with probabilities, independent draws, or a pose regression plus noise.",
+    ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]

@@ -38,6 +38,32 @@ PRESETS = {
     "sdd": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpse_span": 480}, benchmark=True),
     "eth-ucy": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpses": 0, "jitter": 0.15}, benchmark=True),
     "tracks": Preset("objects", {**TRAJECTORIES, "steps": 3000}),
+    "joints": Preset(
+        "joints",
+        small={
+            **{"scheme": "va", "history": 5, "crops": 5, "horizon": 15, "stride": 5, "nu": 0.02},
+            **{"steps": 2000, "batch_size": 32, "averaging": 0.1, "weight_decay": 0.05, "turn": 0.1, "stretch": 0.1},
+            **{"validation_examples": 512, "pool": 200, "decode_batch": 1024},
+        },
+        paper={
+            **FULL_INCEPTION,
+            **{"motion": False, "error": "velocity", "crop_pixels": 224, "width": 1024, "map_width": 256},
+            **{"pretrain_steps": 10_000, "steps": 50_000, "learning_rate": 2e-4, "decode_batch": 60},
+        },
+    ),
+    "pose": Preset(
+        "pose",
+        small={
+            **{"scheme": "codebook", "network": "feedforward", "k": 20, "softening": 0.3, "central": 0.02},
+            **{"history": 3, "horizon": 5, "step_seconds": 0.2, "stride": 15, "nu": 0.02, "kl_doubling": True},
+            **{"steps": 5000, "batch_size": 128, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
+            **{"turn": 0.08, "stretch": 0.1, "pace": 0.15, "hide": 0.02},
+        },
+        paper={
+            **{"scheme": "va", "network": "recurrent", "error": "velocity", "teacher_forcing": True, "width": 1024},
+            **{"encoder_width": 1.0, "crop_pixels": 224, "crop_span": 2.5, "steps": 80_000, "learning_rate": 1e-3},
+        },
+    ),
     "frames": Preset(
         "frames",
         small={

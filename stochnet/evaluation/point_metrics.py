@@ -4,6 +4,7 @@ import numpy as np
 
 from ..errors import StochnetError
 from ..forecast import PointForecast
+from ..tasks.points import both_ends
 
 
 def scored(forecast: PointForecast) -> np.ndarray:
@@ -43,8 +44,7 @@ def point_metrics(forecast: PointForecast) -> dict[str, np.ndarray]:
     miss = _misses(forecast, mask)
     distance = _length(miss)
     ade, fde = _mean(distance, mask), _mean(distance[:, :, -1:], mask[:, -1:])
-    both_ends = mask & np.concatenate([np.ones_like(mask[:, :1]), mask[:, :-1]], axis=1)
-    velocity_error = _mean(_length(np.diff(miss, axis=2, prepend=np.float32(0))), both_ends)
+    velocity_error = _mean(_length(np.diff(miss, axis=2, prepend=np.float32(0))), both_ends(mask))
 
     examples, n = ade.shape
     weights = np.full((examples, n), 1 / n) if forecast.probability is None else forecast.probability

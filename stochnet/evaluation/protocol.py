@@ -125,7 +125,7 @@ class Evaluation:
             )
         forecasts = model.forecasts(task, windows, self.n, self.draw, self.seed, self.horizon or config.horizon)
         row = {
-            "data": dataset.name,
+            "data": task.data_name(dataset.name),
             "split": split,
             "history": config.history,
             "horizon": self.horizon or config.horizon,

@@ -25,7 +25,7 @@ from .inputs import clips_of_array, clips_of_path
 if TYPE_CHECKING:
     from .sampler import Sampler
 
-DRAWS = ("modes", "random")
+DRAWS = ("modes", "random", "noisy")
 
 
 class Model:
@@ -44,6 +44,8 @@ class Model:
     def draw_or_default(self, draw: str | None) -> str:
         if draw not in (None, *DRAWS):
             raise unknown("way to draw", str(draw), DRAWS)
+        if draw == "noisy" and "error_spread" not in self.weights:
+            raise StochnetError("--draw noisy is for `pose` and `joints` runs of the scheme `regression`.")
         return draw or ("modes" if self.config.scheme == "codebook" else "random")
 
     def sample(

@@ -32,13 +32,15 @@ class Sampler:
         return max(1, self.config.decode_batch // self._decoded(n, draw))
 
     def _decoded(self, n: int, draw: str) -> int:
-        if self.config.scheme == "regression":
+        if self.config.scheme == "regression" and draw != "noisy":
             return 1
-        if draw == "random":
+        if draw != "modes":
             return n
         return max(n, self.config.k) if self.config.scheme == "codebook" else max(2 * n, self.config.pool)
 
     def futures(self, inputs: Arrays, draws: Draws, n: int, draw: str) -> Futures:
+        if draw == "noisy":
+            return self._noisy(inputs, draws, n)
         noise = draws.normal(self._decoded(n, draw), self.config.latent + 1)
         noise, luck = noise[..., 1:], ndtr(noise[..., 0])
         in_order = np.tile(np.arange(n), (len(noise), 1))
@@ -59,6 +61,13 @@ class Sampler:
         order, examples = np.argsort(-weights, axis=1, kind="stable"), np.arange(len(noise))[:, None]
         probability = weights[examples, order] / weights.sum(1, keepdims=True)
         return Futures(output[examples, kept[examples, order]], in_order, probability)
+
+    def _noisy(self, inputs: Arrays, draws: Draws, n: int) -> Futures:
+        """A regression's one future, with Gaussian noise on each velocity as large as its validation error."""
+        spread = self.weights["error_spread"]
+        noise = draws.normal(n, *spread.shape)  # [B, n, T, J, 2]
+        mean = self.decode(inputs, np.zeros((len(noise), 1, self.config.latent), np.float32))["futures"]
+        return Futures(mean + (spread * noise).cumsum(2), np.square(noise).sum((2, 3, 4)).argsort(1).argsort(1), None)
 
     def every_code(self, inputs: Arrays) -> tuple[np.ndarray, np.ndarray]:
         """A codebook's K futures in the order of its codes, with their probabilities."""

@@ -19,6 +19,8 @@ from .. import backend  # noqa: E402
 
 NETWORKS = {
     "objects": "objects:ObjectsNetwork",
+    "joints": "joints:joints_network",
+    "pose": "pose:pose_network",
     "frames": "flow:FlowNetwork",
 }
 

@@ -8,6 +8,8 @@ from .task import Task
 
 TASKS = {
     "objects": "objects:ObjectsTask",
+    "joints": "joints:JointsTask",
+    "pose": "pose:PoseTask",
     "frames": "frames:FramesTask",
 }
 

@@ -11,7 +11,7 @@ from ..data.crossings import crossings
 from ..errors import StochnetError
 from ..noise import Draws
 from .glimpses import Glimpses
-from .points import PointsConfig, PointsTask
+from .points import PointsConfig, PointsTask, with_presence
 from .task import Arrays, Windows
 
 
@@ -109,9 +109,9 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             turned = points * into_frame.reshape(shape)
             return _pairs(np.where(mirrored.reshape(shape), turned.conj(), turned))
 
-        batch = {"past": _with_presence(seen(past)), "to_source": axes * length[:, None, None]}
+        batch = {"past": with_presence(seen(past)), "to_source": axes * length[:, None, None]}
         if config.neighbours:
-            batch["neighbours"] = _with_presence(seen(crowd))
+            batch["neighbours"] = with_presence(seen(crowd))
         if config.glimpses:
             views, pictured = self.glimpses.cut(rows[:, -config.glimpses :], axes / zoom[:, None, None])
             if draws and config.motion:
@@ -164,9 +164,3 @@ def _complex(points: np.ndarray) -> np.ndarray:
 
 def _pairs(points: np.ndarray) -> np.ndarray:
     return np.stack([points.real, points.imag], -1)
-
-
-def _with_presence(points: np.ndarray) -> np.ndarray:
-    """(x, y, 1) where a point is known, and zeros where it is not."""
-    known = np.isfinite(points[..., :1])
-    return np.concatenate([np.where(known, points, 0), known], -1)

@@ -153,6 +153,17 @@ class PointsTask(Task[PointsConfigType]):
         return scenes
 
 
+def with_presence(points: np.ndarray) -> np.ndarray:
+    """(x, y, 1) where a point is known, and zeros where it is not."""
+    known = np.isfinite(points[..., :1])
+    return np.concatenate([np.where(known, points, 0), known], -1)
+
+
+def both_ends(known: np.ndarray) -> np.ndarray:
+    """Where a velocity is known, given where the future points [N, T, J] are."""
+    return known & np.concatenate([np.ones_like(known[:, :1]), known[:, :-1]], axis=1)
+
+
 def _with_skeleton(clip: Clip, skeleton: Skeleton) -> Clip:
     if clip.skeleton == skeleton or not clip.tracks:
         return clip

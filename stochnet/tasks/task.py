@@ -62,6 +62,10 @@ class Task(Generic[TaskConfig]):
         """Built-in data, for a first run and for tests."""
         raise NotImplementedError
 
+    def data_name(self, name: str) -> str:
+        """What results call a data set, which differs if the task makes up a part of it."""
+        return name
+
     def windows(self, split: str, stride: int | None = None) -> Windows:
         """Examples with a known future; `stride` overrules the config's."""
         raise NotImplementedError

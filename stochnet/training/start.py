@@ -15,7 +15,11 @@ from .loop import Trainer
 from .objective import Objective
 
 Listener = Callable[[dict[str, Any]], None]
-OBJECTIVES: dict[str, str] = {}  # for tasks that are not trained by a scheme alone
+# For tasks that are not trained by a scheme alone.
+OBJECTIVES = {
+    "joints": "bodies:BodiesObjective",
+    "pose": "bodies:BodiesObjective",
+}
 
 
 def objective_for(task: Task[Any]) -> Objective:

@@ -1,0 +1,101 @@
+"""The first paper's joint models: one encoder, and the conv-indexed decoder or the dense one."""
+
+import keras
+from keras import ops
+
+from ..layers.basic import HeNormal, Tensor, dense, flat, head, joined, signed, through
+from ..layers.imagenet import load_imagenet
+from ..layers.inception import Inception
+from ..layers.upsampling import SkipDecoder
+from ..layers.warp import sample_bilinear
+from ..tasks.joints import JointsConfig
+from .bodies import BodyNetwork
+from .network import Tensors
+
+
+def read_at(maps: Tensor, pixels: Tensor, side: int) -> Tensor:
+    """Feature maps [B, h, w, C] of a crop with `side` pixels, at places [B, J, (x, y, ...)] in that crop."""
+    places = (pixels[..., :2] + 0.5) * maps.shape[1] / side - 0.5
+    return sample_bilinear(maps, places[..., 0], places[..., 1])
+
+
+class JointsNetwork(BodyNetwork):
+    def __init__(self, config: JointsConfig) -> None:
+        super().__init__(config, learned_prior=True, recognition_width=config.width)
+        self.inception = Inception(config.encoder_width, config.encoder_depth, config.encoder_stages)
+        self.scene, self.top = dense(config.width, gain=0.5), dense(config.width)
+        self.motion = dense(config.width) if config.motion else None
+
+    def start(self) -> None:
+        if self.settings.imagenet:
+            load_imagenet(self.inception)
+
+    def encode(self, inputs: Tensors) -> Tensors:
+        pictured = ops.cast(inputs["pictured"][:, None, None, None], self.compute_dtype)
+        maps = [each * pictured for each in self.inception(signed(inputs["crops"], self.compute_dtype))]
+        parts = [self.scene(flat(maps[-1]))]
+        if self.motion is not None:
+            parts.append(self.motion(flat(self.observed(inputs))))
+        summary = self.top(joined(parts, self.compute_dtype))
+        return {"summary": summary} | self.share(maps, summary, inputs)
+
+    def share(self, maps: list[Tensor], summary: Tensor, inputs: Tensors) -> Tensors:
+        """The decoder's work that does not depend on z."""
+        raise NotImplementedError
+
+
+class IndexedNetwork(JointsNetwork):
+    """Decodes to a feature map, reads it at each joint's pixel, and gives each joint a linear layer of its own.
+
+    The last layer before those is 1x1, so it is computed at the joints alone.
+    """
+
+    def __init__(self, config: JointsConfig) -> None:
+        super().__init__(config)
+        self.decoder = SkipDecoder([config.map_width] * (config.encoder_stages + 1))
+        self.from_skip = dense(2 * config.map_width, None, 0.7)
+        self.from_above = dense(2 * config.map_width, None, 0.7, use_bias=False)
+        self.per_joint = keras.layers.EinsumDense(
+            "bjc,jco->bjo",
+            (self.joints, 2 * config.horizon),
+            bias_axes="jo",
+            kernel_initializer=HeNormal(0.1 * self.joints**0.5),
+            dtype="float32",
+        )
+
+    def share(self, maps: list[Tensor], summary: Tensor, inputs: Tensors) -> Tensors:
+        pixels = inputs["pixels"][:, -1]
+        own = [read_at(maps[0], pixels, self.settings.crop_pixels)]
+        if self.settings.motion:
+            own.append(flat(ops.swapaxes(self.observed(inputs), 1, 2), 2))
+        finest = self.from_skip(joined(own, self.compute_dtype))
+        return {"pixels": pixels, "finest": finest} | self.decoder.share(maps[1:], summary)
+
+    def decode(self, context: Tensors, latents: Tensor) -> Tensor:
+        batch, draws, _ = latents.shape
+        pixels, finest = (ops.repeat(context[name], draws, axis=0) for name in ("pixels", "finest"))
+        above = read_at(self.decoder.expand(context, latents), pixels, self.settings.crop_pixels)
+        steps = self.per_joint(ops.relu(finest + self.from_above(above)))  # [B K, J, 2 T]
+        return self.offsets(ops.swapaxes(ops.reshape(steps, (batch * draws, self.joints, -1, 2)), 1, 2), batch)
+
+
+class DenseNetwork(JointsNetwork):
+    """Four fully connected layers on the encoder's top layer and z."""
+
+    def __init__(self, config: JointsConfig) -> None:
+        super().__init__(config)
+        width = config.width
+        self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
+        self.decoder = [dense(width), dense(width), head(2 * self.joints * config.horizon)]
+
+    def share(self, maps: list[Tensor], summary: Tensor, inputs: Tensors) -> Tensors:
+        return {"shared": self.from_summary(summary)}
+
+    def decode(self, context: Tensors, latents: Tensor) -> Tensor:
+        batch, draws, _ = latents.shape
+        hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
+        return self.offsets(through(self.decoder, ops.reshape(hidden, (batch * draws, -1))), batch)
+
+
+def joints_network(config: JointsConfig) -> JointsNetwork:
+    return (IndexedNetwork if config.decoder == "indexed" else DenseNetwork)(config)

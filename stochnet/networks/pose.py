@@ -1,0 +1,118 @@
+"""The second paper's networks: Pose-VAE, which is ERD under `regression`, the structural RNN and a feed-forward one."""
+
+import keras
+from keras import ops
+
+from ..layers.alexnet import AlexNet
+from ..layers.basic import Tensor, dense, flat, head, joined, signed, through
+from ..layers.recurrent import State, Structure, WholeBody
+from ..tasks.pose import PoseConfig
+from .bodies import BodyNetwork, future_poses, joint_velocities
+from .network import Tensors
+
+
+class PoseNetwork(BodyNetwork):
+    def __init__(self, config: PoseConfig) -> None:
+        super().__init__(config, learned_prior=False, recognition_width=config.recognition_width)
+        if config.crops:
+            self.alexnet, self.scene = AlexNet(config.encoder_width), dense(max(1, config.width // 4), gain=0.5)
+
+    def picture(self, inputs: Tensors) -> list[Tensor]:
+        """The last frame's features, if the model takes frames; zeros for an example that has none."""
+        if not self.settings.crops:
+            return []
+        # Only a training step has the target beside the inputs.
+        scene = self.scene(self.alexnet(signed(inputs["crops"], self.compute_dtype), training="target" in inputs))
+        return [scene * ops.cast(inputs["pictured"][:, None], scene.dtype)]
+
+
+class RecurrentNetwork(PoseNetwork):
+    """The Past Encoder's state starts both the Past Decoder and the Future Decoder."""
+
+    def __init__(self, config: PoseConfig) -> None:
+        super().__init__(config)
+        assert config.skeleton
+        structural = config.network == "structural"
+        # Three kinds of part at 0.6 of the width have about as many weights as the whole body's cells.
+        kind, width = (Structure, max(1, round(0.6 * config.width))) if structural else (WholeBody, config.width)
+        self.past_encoder = kind(config.skeleton, width, config.depth, decodes=False)
+        self.future_decoder = kind(config.skeleton, width, config.depth, decodes=True)
+        recalls = config.past_decoder and config.history > 1 and not structural
+        self.past_decoder = kind(config.skeleton, width, config.depth, decodes=True) if recalls else None
+
+    def encode(self, inputs: Tensors) -> Tensors:
+        observed, picture = self.observed(inputs), self.picture(inputs)
+        state: State = []
+        for step in range(self.settings.history):
+            summary, state = self.past_encoder(observed[:, step], picture, state)
+        context = {"summary": summary, "pose": inputs["past"][:, -1], "step": joint_velocities(inputs["past"])[:, -1]}
+        return context | {f"state{index:02}": tensor for index, tensor in enumerate(state)}
+
+    def recall(self, context: Tensors, inputs: Tensors) -> tuple[Tensor, Tensors] | None:
+        """The Past Decoder replays the observed velocities backwards, so that the state has to remember them."""
+        if self.past_decoder is None:
+            return None
+        backwards, state, steps = ops.flip(inputs["past"], axis=1), _state(context), []
+        for step in range(self.settings.history - 1):
+            velocity, state = self.past_decoder(backwards[:, step], [], state)
+            steps.append(velocity)
+        offsets = ops.cumsum(ops.stack(steps, axis=1), axis=1)[:, None] * self.settings.speed
+        moved, known = backwards[:, 1:] - backwards[:, :1], backwards[:, 1:] * backwards[:, :1]
+        return offsets, {"target": moved[..., :2], "mask": known[..., 2], "unit": inputs["unit"]}
+
+    def taught(self, context: Tensors, inputs: Tensors) -> Tensors:
+        return context | {"truth": future_poses(inputs)[:, 1:]} if self.settings.teacher_forcing else context
+
+    def decode(self, context: Tensors, latents: Tensor) -> Tensor:
+        """Each step takes its own part of the latent and the pose so far: the true one if taught and known."""
+        batch, draws, _ = latents.shape
+        context = {name: ops.repeat(tensor, draws, axis=0) for name, tensor in context.items()}
+        latents = ops.reshape(latents, (batch * draws, self.settings.horizon, -1))
+        place, present, step = context["pose"][..., :2], context["pose"][..., 2:], context["step"]
+        state, steps = _state(context), []
+        for time in range(self.settings.horizon):
+            described = self.described(ops.concatenate([place, present], -1), step)
+            velocity, state = self.future_decoder(described, [latents[:, time]], state)
+            steps.append(velocity)
+            step = velocity * self.settings.speed * present
+            if "truth" in context:
+                truth = context["truth"][:, time]
+                step = ops.where(truth[..., 2:] > 0, truth[..., :2] - place, step)
+            place += step
+        return self.offsets(ops.stack(steps, axis=1), batch)
+
+
+def _state(context: Tensors) -> State:
+    return [context[name] for name in sorted(context) if name.startswith("state")]
+
+
+class FeedForwardNetwork(PoseNetwork):
+    """All steps at once, from one latent. Its depth lies in the encoder, which runs once for all K draws."""
+
+    def __init__(self, config: PoseConfig) -> None:
+        super().__init__(config)
+        width = config.width
+        self.embed = dense(width, None, 0.7)
+        self.blocks = [
+            [keras.layers.LayerNormalization(), dense(width, "gelu"), dense(width, None, 0.5)]
+            for _ in range(config.depth)
+        ]
+        self.norm = keras.layers.LayerNormalization()
+        self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
+        self.decoder = [dense(max(1, width // 2)), head(2 * self.joints * config.horizon)]
+
+    def encode(self, inputs: Tensors) -> Tensors:
+        features = self.embed(joined([flat(self.observed(inputs)), *self.picture(inputs)], self.compute_dtype))
+        for block in self.blocks:
+            features += through(block, features)
+        summary = self.norm(features)
+        return {"summary": summary, "shared": self.from_summary(summary)}
+
+    def decode(self, context: Tensors, latents: Tensor) -> Tensor:
+        batch, draws, _ = latents.shape
+        hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
+        return self.offsets(through(self.decoder, ops.reshape(hidden, (batch * draws, -1))), batch)
+
+
+def pose_network(config: PoseConfig) -> PoseNetwork:
+    return (FeedForwardNetwork if config.network == "feedforward" else RecurrentNetwork)(config)

@@ -1,0 +1,93 @@
+"""Pretraining the joint models' encoder to find the joints: a heat map for each joint of each observed frame."""
+
+import dataclasses
+from functools import cached_property, partial
+from typing import Any
+
+import keras
+from keras import ops
+
+from .. import backend
+from ..layers.basic import conv, signed
+from ..layers.inception import Inception
+from ..layers.upsampling import SkipDecoder
+from ..networks import precision_of, set_weights
+from ..networks.network import Tensors
+from ..noise import Draws
+from ..progress import log
+from ..run import CONFIG, WEIGHTS, Run
+from ..tasks.joints import JointsConfig, JointsTask
+from ..tasks.task import Arrays, Task, Windows
+from .loop import Trainer
+from .objective import Objective
+
+STAGE = "pretraining"  # the folder, inside the run's, that has this stage's log and checkpoint
+
+
+class HeatMaps(keras.Model):
+    """The encoder with a decoder of its own, which is thrown away, so that neither joint decoder gets a head start."""
+
+    convolutional = True
+
+    def __init__(self, inception: Inception, config: JointsConfig) -> None:
+        super().__init__(autocast=False)
+        assert config.skeleton
+        self.inception = inception
+        self.decoder = SkipDecoder([config.map_width] * (config.encoder_stages + 2))
+        self.logits = conv(config.crops * len(config.skeleton.joints), 1, activation=None, gain=0.1, dtype="float32")
+
+    def call(self, inputs: Tensors) -> Tensors:
+        """Per example: the cross-entropy against a Gaussian at each joint, and how far the peaks miss, in pixels."""
+        maps = self.inception(signed(inputs["crops"], self.compute_dtype))
+        summary = ops.mean(maps[-1], axis=(1, 2))
+        logits = self.logits(self.decoder.expand(self.decoder.share(maps, summary), 0 * summary[:, None, :1]))
+        batch, cells, _, count = logits.shape
+        side = inputs["crops"].shape[1]
+        x, y, known = ops.unstack(ops.reshape(inputs["pixels"], (batch, 1, 1, count, 3)), axis=-1)
+        centres = (ops.arange(cells, dtype="float32") + 0.5) * side / cells - 0.5
+        squared = ops.square(centres[:, None] - x) + ops.square(centres[:, None, None] - y)
+        squared, logits = (ops.reshape(each, (batch, cells * cells, count)) for each in (squared, logits))
+        wanted = ops.softmax(-squared / (2 * (side / cells) ** 2), axis=1)
+        terms = {
+            "loss": -ops.sum(wanted * ops.log_softmax(logits, axis=1), axis=1),
+            "miss": ops.sqrt(ops.take_along_axis(squared, ops.argmax(logits, axis=1)[:, None], axis=1)[:, 0]),
+        }
+        known = known[:, 0, 0] * inputs["pictured"][:, None]
+        return {name: ops.sum(term * known, 1) / ops.maximum(ops.sum(known, 1), 1) for name, term in terms.items()}
+
+
+class HeatMapObjective(Objective):
+    def start(self, run: Run) -> None:
+        """The encoder is as its network left it: random, or from ImageNet."""
+
+    def batch(self, windows: Windows, draws: Draws, progress: float) -> Arrays:
+        return self.task.examples(windows, draws if self.config.augment else None)
+
+    def losses(self, batch: Tensors) -> Tensors:
+        return self.model(batch)
+
+    @cached_property
+    def _validate(self) -> Any:
+        forward = backend.compile_forward(self.model, self.losses, self.xla and bool(backend.gpu()))
+        return partial(self.over_validation, forward, self.validation_batches(self.task.inputs))
+
+    def validate(self, run: Run, step: int) -> dict[str, float]:
+        terms = self._validate()
+        return {"score": float(terms["loss"].mean()), "miss": float(terms["miss"].mean())}
+
+
+def pretrain(inception: Inception, task: Task[Any], run: Run) -> None:
+    """Leave `inception` with the weights that found the validation data's joints best. It resumes as a run does."""
+    config = dataclasses.replace(task.config, steps=task.config.pretrain_steps, blind=0.0, averaging=0.0)
+    stage = Run(run.path / STAGE, config, run.data)
+    with precision_of(config):
+        model = HeatMaps(inception, config)
+    log.info(f"Pretraining the encoder on joint heat maps, for {config.steps:,} steps.")
+    with stage.locked():
+        if not (stage.path / CONFIG).exists() or Run.open(stage.path) != stage:
+            stage.clear()
+        stage.save_config()
+        Trainer(HeatMapObjective(JointsTask(config, task.clips), model), stage).fit()
+    weights, header = stage.load(WEIGHTS)
+    set_weights(model, weights)
+    log.info(f"Its peaks miss the validation joints by {header['validation']['miss']:.1f} of {config.crop_pixels} px.")
