@@ -3,6 +3,8 @@
 import importlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .errors import StochnetError
 
@@ -16,15 +18,22 @@ def import_keras() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    # Some lines are printed from C++ before any log level applies, so only the descriptor itself can be muted.
+    try:
+        with muted():
+            importlib.import_module("keras")
+    except ModuleNotFoundError as error:
+        raise StochnetError(f"Keras cannot start on {backend}: {error}. Install it, or set KERAS_BACKEND.") from error
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Some lines are printed from C++ before any log level applies, so only the descriptor itself can be muted."""
     sys.stderr.flush()
     screen = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
-            importlib.import_module("keras")
-    except ModuleNotFoundError as error:
-        raise StochnetError(f"Keras cannot start on {backend}: {error}. Install it, or set KERAS_BACKEND.") from error
+            yield
     finally:
         os.dup2(screen, 2)
         os.close(screen)

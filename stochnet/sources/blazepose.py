@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import limits, pictures
 from ..errors import StochnetError
+from ..runtime import muted
 
 MODEL_URL = (
     "https://storage.googleapis.com/mediapipe-models/pose_landmarker/pose_landmarker_full/float16/latest/"
@@ -69,7 +70,8 @@ class Network:
             raise StochnetError("--pose-model needs LiteRT. Install it: pip install 'stochnet[pose]'") from error
         # One thread: a second gains little on networks this small, and spins while frames are decoded.
         self._interpreter = Interpreter(model_content=content, num_threads=1)
-        self._interpreter.allocate_tensors()
+        with muted():  # LiteRT announces its CPU delegate
+            self._interpreter.allocate_tensors()
         [self._input] = self._interpreter.get_input_details()
         self._outputs = self._interpreter.get_output_details()[:2]
         self._lock = threading.Lock()
