@@ -85,5 +85,21 @@ class Run:
             partial.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
 
 
+class ChiefsRun(Run):
+    """A run as the other workers of a cluster hold it: they leave all writing to the chief."""
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        yield
+
+    def save_config(self) -> None: ...
+
+    def clear(self) -> None: ...
+
+    def save(self, name: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None: ...
+
+    def save_log(self, entries: list[dict[str, Any]]) -> None: ...
+
+
 def bundled_names() -> list[str]:
     return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from .cluster import this_worker
 from .config import Config
 from .data.clip import Dataset
 from .data.splits import assign_splits
@@ -14,7 +15,7 @@ from .outputs import claim_folder, numbered
 from .preparing import STORES, PathLike, open_data
 from .presets import configure, preset_named
 from .progress import log
-from .run import CONFIG, Run
+from .run import CONFIG, ChiefsRun, Run
 from .tasks import task_type
 
 RUNS = Path("runs")
@@ -53,7 +54,8 @@ def train(
     default = RUNS / f"{preset}-{config.scheme}"
     folder = Path(output) if output else _latest(default) if resume else None
     earlier = Run.open(folder) if folder and resume and (folder / CONFIG).exists() else None
-    if folder and not earlier:
+    is_chief = this_worker().is_chief
+    if folder and not earlier and is_chief:
         _refuse_occupied(folder, overwrite, resume)
 
     dataset = own_data(earlier) if earlier and data is None else _training_data(config, data, input_options)
@@ -63,19 +65,24 @@ def train(
     config = earlier.config if earlier else kind.fit_config(config, dataset.clips)
     task = kind(config, dataset.clips)
 
+    from .backend import all_devices
     from .training.start import objective_for, run_training
 
-    objective = objective_for(task)
-    store = dataset.store and str(dataset.store.resolve())
-    origin = {"name": dataset.name, "store": store, "fingerprint": dataset.fingerprint}
-    run = Run(folder or claim_folder(default), config, origin)
-    with run.locked():
-        if not earlier:
-            # Again under the lock: another training may have come and gone while the data was read.
-            _refuse_occupied(run.path, overwrite, resume)
-            run.clear()
-        run.save_config()
-        run_training(objective, run, tensorboard, on_validation)
+    with all_devices(config.batch_size):
+        objective = objective_for(task)
+        store = dataset.store and str(dataset.store.resolve())
+        origin = {"name": dataset.name, "store": store, "fingerprint": dataset.fingerprint}
+        if not is_chief:
+            run_training(objective, ChiefsRun(folder or default, config, origin), False, None)
+            return folder or default
+        run = Run(folder or claim_folder(default), config, origin)
+        with run.locked():
+            if not earlier:
+                # Again under the lock: another training may have come and gone while the data was read.
+                _refuse_occupied(run.path, overwrite, resume)
+                run.clear()
+            run.save_config()
+            run_training(objective, run, tensorboard, on_validation)
     return run.path
 
 

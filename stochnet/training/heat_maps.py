@@ -8,6 +8,7 @@ import keras
 from keras import ops
 
 from .. import backend
+from ..cluster import this_worker
 from ..layers.basic import conv, signed
 from ..layers.inception import Inception
 from ..layers.upsampling import SkipDecoder
@@ -79,7 +80,7 @@ class HeatMapObjective(Objective):
 def pretrain(inception: Inception, task: Task[Any], run: Run) -> None:
     """Leave `inception` with the weights that found the validation data's joints best. It resumes as a run does."""
     config = dataclasses.replace(task.config, steps=task.config.pretrain_steps, blind=0.0, averaging=0.0)
-    stage = Run(run.path / STAGE, config, run.data)
+    stage = dataclasses.replace(run, path=run.path / STAGE, config=config)
     with precision_of(config):
         model = HeatMaps(inception, config)
     log.info(f"Pretraining the encoder on joint heat maps, for {config.steps:,} steps.")
@@ -88,6 +89,8 @@ def pretrain(inception: Inception, task: Task[Any], run: Run) -> None:
             stage.clear()
         stage.save_config()
         Trainer(HeatMapObjective(JointsTask(config, task.clips), model), stage).fit()
+    if not this_worker().is_chief:
+        return  # the chief passes its weights on
     weights, header = stage.load(WEIGHTS)
     set_weights(model, weights)
     log.info(f"Its peaks miss the validation joints by {header['validation']['miss']:.1f} of {config.crop_pixels} px.")

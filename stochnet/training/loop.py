@@ -1,45 +1,31 @@
-"""The training loop, for any objective. A batch is a function of the step, so a resumed run equals an unbroken one."""
+"""The training loop, for any objective. A batch is a function of the step, so a resumed run equals an unbroken one.
 
+With several workers, all of them take every step, and the chief alone validates, reads and writes.
+"""
+
+import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .. import backend, hdf
+from ..cluster import this_worker
 from ..errors import StochnetError
-from ..networks import get_weights, set_weights
-from ..noise import Draws, key_of, mix
-from ..parallel import ordered_map
+from ..networks import get_weights, named_weights, set_weights
+from ..noise import key_of
 from ..progress import log, track
 from ..run import CHECKPOINT, TRAINED_ON, WEIGHTS, Run
 from ..tasks.task import Arrays
+from . import feed
 from .objective import Objective
 
-LOOK_EVERY = 20  # steps between looks at the loss and weights, each of which makes the host wait for the device
+LOOK_EVERY = 20  # steps between looks at the loss and weights
 CHECKPOINT_SECONDS = 300
-
-
-def batches(objective: Objective, first: int) -> Iterator[Arrays]:
-    """Every training window once per epoch, in a seeded order, prepared ahead on threads."""
-    config, windows = objective.config, objective.training
-
-    @lru_cache(4)
-    def order(epoch: int) -> np.ndarray:
-        return np.random.default_rng([config.seed, epoch]).permutation(len(windows))
-
-    def batch(step: int) -> Arrays:
-        places = step * config.batch_size + np.arange(config.batch_size)
-        epochs, within = np.divmod(places, len(windows))
-        chosen = np.concatenate([order(int(epoch))[within[epochs == epoch]] for epoch in np.unique(epochs)])
-        draws = Draws(mix(np.full(1, key_of(config.seed), np.uint64), places))
-        return objective.batch(windows[chosen], draws, step / config.steps)
-
-    return ordered_map(batch, range(first, config.steps))
 
 
 @dataclass
@@ -49,6 +35,7 @@ class Progress:
     step: int = 0
     best: float | None = None
     log: list[dict[str, Any]] = field(default_factory=list)
+    looks: list[dict[str, float]] = field(default_factory=list)  # the terms of the loss since the last validation
 
 
 class Trainer:
@@ -57,64 +44,113 @@ class Trainer:
         self.players = objective.players()
         self.step = backend.Step(self.model, objective.losses, self.players, objective.xla)
         self.progress = Progress()
-        self.average: Arrays = {}
+        self.average: backend.Tensors = {}
         self.trained_on = objective.task.origins(objective.training)
         self.initial = Run.open(self.config.init).load(WEIGHTS)[0] if self.config.init else {}
         self.trained_on = np.union1d(self.trained_on, self.initial.get(TRAINED_ON, self.trained_on))
+        self._unread: tuple[int, backend.Tensors] | None = None
+        self._is_chief = this_worker().is_chief
+        self._validate_every = math.ceil(self.config.steps / self.config.validations)
+        self._blend = backend.compile_on_device(self.model, self._blended, xla=False)
 
     def fit(self, on_validation: Callable[[dict[str, Any]], None] | None = None) -> None:
-        if (self.run.path / CHECKPOINT).exists():
-            self._restore()
-            log.info(f"Resuming at step {self.progress.step:,} of {self.config.steps:,}.")
-        elif self.initial:
-            set_weights(self.model, get_weights(self.model) | self.initial)
-        else:
-            self.objective.start(self.run)
-        config, progress = self.config, self.progress
-        validate_every = math.ceil(config.steps / config.validations)
-        saved = time.monotonic()
+        self._begin()
+        progress, saved = self.progress, time.monotonic()
         started = saved - (progress.log[-1]["seconds"] if progress.log else 0)
-        looks: list[dict[str, float]] = []
-        with closing(batches(self.objective, progress.step)) as upcoming:  # type: ignore[type-var]
-            for batch in track(upcoming, "Training", config.steps - progress.step):
-                terms = self.step(batch)
-                progress.step += 1
-                validating = progress.step % validate_every == 0 or progress.step == config.steps
-                if progress.step % LOOK_EVERY and not validating:
+        with closing(self.steps()) as steps:
+            for step in track(steps, "Training", self.config.steps - progress.step):
+                if not (self._is_chief and self._is_look(step)):
                     continue
-                looks.append({name: float(value) for name, value in terms.items()})
-                self._refuse_non_finite(looks[-1])
-                self._update_average()
-                if validating:
-                    means = {name: float(np.mean([look[name] for look in looks])) for name in looks[0]}
-                    entry = {"step": progress.step, "train": means, "validation": self._validate()}
+                if self._is_validation(step):
+                    self._read_terms()
+                    means = {
+                        name: float(np.mean([look[name] for look in progress.looks])) for name in progress.looks[0]
+                    }
+                    entry = {"step": step, "train": means, "validation": self._validate()}
                     progress.log.append(entry | {"seconds": round(time.monotonic() - started, 1)})
-                    looks.clear()
+                    progress.looks.clear()
                     if on_validation:
                         on_validation(progress.log[-1])
-                if validating or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                if self._is_validation(step) or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    self._read_terms()
                     self._checkpoint()
                     saved = time.monotonic()
 
-    def _refuse_non_finite(self, figures: dict[str, float]) -> None:
+    def steps(self) -> Generator[int, None, None]:
+        """Train to the end, yielding each step's number. At a look, no later step has been taken."""
+        batch = feed.batch_maker(self.objective)
+        depth = feed.steps_per_call(batch, LOOK_EVERY)
+        with closing(feed.placed_stacks(batch, self._spans(depth), depth, self.step.place)) as upcoming:
+            for span, stack in upcoming:
+                terms = self.step.run(stack, len(span))
+                self.progress.step = span.stop
+                if self._is_look(span.stop):
+                    # Terms are read one look late, so that the device has work while the host waits for them.
+                    self._read_terms()
+                    self._unread = span.stop, terms
+                    self._update_average()
+                yield from range(span.start + 1, span.stop + 1)
+
+    def _is_validation(self, step: int) -> bool:
+        return step % self._validate_every == 0 or step == self.config.steps
+
+    def _is_look(self, step: int) -> bool:
+        return step % LOOK_EVERY == 0 or self._is_validation(step)
+
+    def _spans(self, depth: int) -> Iterator[range]:
+        """The remaining steps in runs of at most `depth`, none of which passes a look."""
+        first = self.progress.step
+        for stop in range(first + 1, self.config.steps + 1):
+            if stop - first == depth or self._is_look(stop):
+                yield range(first, stop)
+                first = stop
+
+    def _begin(self) -> None:
+        if self._is_chief and (self.run.path / CHECKPOINT).exists():
+            self._restore()
+            log.info(f"Resuming at step {self.progress.step:,} of {self.config.steps:,}.")
+        job = key_of(dataclasses.asdict(self.config), self.trained_on) >> 1
+        chiefs_job, self.progress.step = backend.from_chief(np.array([job, self.progress.step])).tolist()
+        if chiefs_job != job:
+            raise StochnetError("This worker's settings or data differ from the chief's. Give all the same command.")
+        if not self.progress.step and self.initial:
+            set_weights(self.model, get_weights(self.model) | self.initial)
+        elif not self.progress.step:
+            self.objective.start(self.run)
+        if this_worker().total > 1:
+            for variable in (*self.model.weights, *self._optimizer_variables().values()):
+                variable.assign(backend.from_chief(np.array(variable.numpy())))
+
+    def _read_terms(self) -> None:
+        if self._unread:
+            (step, terms), self._unread = self._unread, None
+            self.progress.looks.append({name: float(value) for name, value in terms.items()})
+            self._refuse_non_finite(self.progress.looks[-1], step)
+
+    def _refuse_non_finite(self, figures: dict[str, float], step: int | None = None) -> None:
         if not all(map(math.isfinite, figures.values())):
             kept = "keeps its last good weights" if self.progress.best is not None else "has no weights yet"
             raise StochnetError(
-                f"The loss is not finite at step {self.progress.step:,}; {self.run.path} {kept}. "
+                f"The loss is not finite at step {step or self.progress.step:,}; {self.run.path} {kept}. "
                 "Try a lower learning_rate with --set."
             )
 
     def _update_average(self) -> None:
-        if self.config.averaging:
+        if self.config.averaging and self._is_chief:
             share = min(1.0, LOOK_EVERY / (self.config.averaging * self.progress.step))
-            current = get_weights(self.model)
-            self.average = {
-                name: old + share * (current[name] - old) for name, old in (self.average or current).items()
-            }
+            old = self.average or get_weights(self.model)
+            self.average = self._blend({"old": old, "share": np.array(share, np.float32)})
+
+    def _blended(self, given: backend.Tensors) -> backend.Tensors:
+        weights = named_weights(self.model)
+        return {name: old + given["share"] * (weights[name].value - old) for name, old in given["old"].items()}
+
+    def _average_on_host(self) -> Arrays:
+        return {name: np.array(value) for name, value in self.average.items()}
 
     def _validate(self) -> dict[str, float]:
         current = get_weights(self.model)
-        set_weights(self.model, self.average or current)
+        set_weights(self.model, self._average_on_host() or current)
         figures = self.objective.validate(self.run, self.progress.step)
         self._refuse_non_finite(figures)
         if self.progress.best is None or figures["score"] < self.progress.best:
@@ -132,7 +168,7 @@ class Trainer:
         }
 
     def _checkpoint(self) -> None:
-        arrays = get_weights(self.model) | {f"average:{name}": value for name, value in self.average.items()}
+        arrays = get_weights(self.model) | {f"average:{name}": value for name, value in self._average_on_host().items()}
         arrays |= {name: np.array(variable.numpy()) for name, variable in self._optimizer_variables().items()}
         if not all(np.isfinite(array).all() for array in arrays.values()):
             self._refuse_non_finite({"weights": math.nan})

@@ -1,0 +1,63 @@
+"""Everything that differs between TensorFlow and JAX: finding devices, compiling, and taking a step.
+
+`on_tensorflow` and `on_jax` offer the same names, and only the one in use is imported.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import StochnetError
+from ..runtime import import_keras
+
+import_keras()
+
+import keras  # noqa: E402
+
+from .common import Function, Player, Tensors  # noqa: E402
+
+ON_JAX = keras.backend.backend() == "jax"
+if TYPE_CHECKING or not ON_JAX:
+    from . import on_tensorflow as _backend
+else:
+    from . import on_jax as _backend
+
+__all__ = ["Function", "Player", "Tensors"]
+
+Step = _backend.Step
+all_devices = _backend.all_devices
+compile_on_device = _backend.compile_on_device
+from_chief = _backend.from_chief
+fused = _backend.fused
+gpu = _backend.gpu
+replicas = _backend.replicas
+
+
+def best_precision() -> str:
+    _, capability = gpu() or ("", 0)
+    return "mixed_bfloat16" if capability >= 8 else "mixed_float16" if capability >= 7 else "float32"
+
+
+def describe() -> str:
+    several = f" ({replicas()} devices)" * (replicas() > 1)
+    return f"{'JAX' if ON_JAX else 'TensorFlow'} on {(gpu() or ('the CPU',))[0]}{several}"
+
+
+@contextmanager
+def memory_advice(advice: str) -> Iterator[None]:
+    """Turn running out of memory, on the host or the device, into a message that says what to lower."""
+    try:
+        yield
+    except Exception as error:
+        exhausted = type(error).__name__ == "ResourceExhaustedError" or "RESOURCE_EXHAUSTED" in str(error)
+        if exhausted or isinstance(error, MemoryError):
+            raise StochnetError(f"Out of memory. {advice}") from error
+        raise
+
+
+def compile_forward(model: keras.Layer, function: Function, xla: bool) -> Callable[[Mapping[str, Any]], Tensors]:
+    """`function` from arrays to arrays, with the model's weights as they are at each call."""
+    compiled = compile_on_device(model, function, xla)
+    return lambda batch: {name: np.array(value) for name, value in compiled(dict(batch)).items()}

@@ -1,0 +1,178 @@
+"""TensorFlow: graph functions, on one device or on several and several machines through `tf.distribute`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, wraps
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ..cluster import this_worker
+from ..errors import StochnetError
+from .common import Function, Player, Tensors, mean_terms, usable
+
+tf.get_logger().setLevel("ERROR")
+
+LOST_CONTACT = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
+
+
+@cache
+def gpu() -> tuple[str, float] | None:
+    """The first GPU's name and compute capability."""
+    for device in tf.config.list_physical_devices("GPU"):
+        details = tf.config.experimental.get_device_details(device)
+        return details.get("device_name", "GPU"), details.get("compute_capability", (0, 0))[0]
+    return None
+
+
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function of tensors with XLA wherever it is part of a graph.
+
+    On a CPU, oneDNN has the faster convolutions, but without XLA each elementwise operation is a pass over memory.
+    """
+    compiled = tf.function(function, jit_compile=True, autograph=False)
+
+    @wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        return (function if tf.executing_eagerly() else compiled)(*arguments, **options)
+
+    return call
+
+
+def compile_on_device(model: keras.Layer, function: Function, xla: bool) -> Function:
+    """`function` with the model's weights as they are at each call. Its results stay on the device."""
+    return tf.function(function, jit_compile=xla, autograph=False)
+
+
+@cache
+def _cluster_strategy() -> tf.distribute.Strategy:
+    """A process can join its cluster only once, and waits here for the others."""
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except RuntimeError as error:
+        raise StochnetError(f"Training on several workers must be the first use of TensorFlow. {error}") from error
+
+
+@contextmanager
+def all_devices(batch_size: int) -> Iterator[None]:
+    """Weights and steps made in this block are mirrored on every device of every worker."""
+    if this_worker().total == 1:
+        devices = usable(tf.config.list_logical_devices("GPU" if gpu() else "CPU"), batch_size)
+        if len(devices) == 1:
+            yield
+        else:
+            with tf.distribute.MirroredStrategy(devices).scope():
+                yield
+        return
+    try:
+        with _cluster_strategy().scope():
+            if batch_size % replicas():
+                raise StochnetError(f"batch_size is {batch_size}, and must be a multiple of the {replicas()} devices.")
+            yield
+    except LOST_CONTACT as error:
+        raise StochnetError("Another worker has stopped. Start all of them again with --resume.") from error
+
+
+def replicas() -> int:
+    """How many devices share each batch."""
+    return tf.distribute.get_strategy().num_replicas_in_sync
+
+
+def from_chief(array: np.ndarray) -> np.ndarray:
+    """The chief's array. Every worker calls this at the same point, with the same shape and type."""
+    if this_worker().total == 1 or not tf.distribute.has_strategy():
+        return array
+    strategy = tf.distribute.get_strategy()
+    everyones = strategy.gather(strategy.experimental_distribute_values_from_function(lambda _: array[None]), axis=0)
+    return everyones.numpy()[0]
+
+
+class Step:
+    """One update of every player. `losses` gives named terms per example; a call returns their means."""
+
+    def __init__(self, model: keras.Layer, losses: Function, players: list[Player], xla: bool) -> None:
+        self._model, self._losses, self._players = model, losses, players
+        self._strategy = tf.distribute.get_strategy() if tf.distribute.has_strategy() else None
+        self._compiled = tf.function(self._steps, jit_compile=xla and not self._strategy, autograph=False)
+        if self._strategy:
+            # XLA cannot compile across devices, so it is given each device's own part.
+            self._own_gradients = tf.function(self._gradients_and_statistics, jit_compile=xla, autograph=False)
+            for player in players:
+                # Keras clips each device's gradient and then sums them, where the mean is what should be clipped.
+                getattr(player.optimizer, "inner_optimizer", player.optimizer)._all_reduce_sum_gradients = list
+
+    def __call__(self, batch: Mapping[str, np.ndarray]) -> Tensors:
+        return self.run(self.place({name: array[None] for name, array in batch.items()}), 1)
+
+    def place(self, stack: Mapping[str, np.ndarray]) -> Any:
+        """Copy a stack [S, B, ...] of this worker's batches to its devices. Any thread may do so."""
+        if not self._strategy:
+            return {name: tf.identity(array.copy()) for name, array in stack.items()}
+        devices = self._strategy.extended.worker_devices
+
+        def part(context: tf.distribute.experimental.ValueContext) -> Tensors:
+            index = context.replica_id_in_sync_group % len(devices)
+            with tf.device(devices[index]):
+                return {
+                    name: tf.identity(np.split(array, len(devices), 1)[index].copy()) for name, array in stack.items()
+                }
+
+        return self._strategy.experimental_distribute_values_from_function(part)
+
+    def run(self, placed: Any, count: int) -> Tensors:
+        """A step on each of the first `count` batches of a placed stack. Returns the terms of the last."""
+        return self._compiled(placed, np.array(count, np.int32))
+
+    def _steps(self, stack: Tensors, count: Any) -> Tensors:
+        step = self._mirrored_step if self._strategy else self._step
+        if tf.nest.flatten(stack, expand_composites=True)[0].shape[0] == 1:
+            return step(stack, 0)
+        traced = tf.function(step, autograph=False).get_concrete_function(stack, tf.constant(0))
+        terms = {name: tf.zeros((), term.dtype) for name, term in traced.structured_outputs.items()}
+        return tf.while_loop(
+            lambda index, _: index < count,
+            lambda index, _: (index + 1, traced(stack, index)),
+            (tf.constant(0), terms),
+            parallel_iterations=1,
+        )[1]
+
+    def _step(self, stack: Tensors, index: Any) -> Tensors:
+        gradients, terms = self._gradients(stack, index)
+        self._descend(gradients)
+        return terms
+
+    def _gradients(self, stack: Tensors, index: Any) -> tuple[list[list[Any]], Tensors]:
+        """All gradients are taken before any weight moves."""
+        with tf.GradientTape(persistent=len(self._players) > 1) as tape:
+            terms = mean_terms(self._losses, stack, index)
+            scaled = [player.optimizer.scale_loss(terms[player.loss]) for player in self._players]
+        gradients = [
+            tape.gradient(loss, [weight.value for weight in player.weights], unconnected_gradients="zero")
+            for loss, player in zip(scaled, self._players, strict=True)
+        ]
+        return [[tf.convert_to_tensor(part) for part in gradient] for gradient in gradients], terms
+
+    def _descend(self, gradients: list[list[Any]]) -> None:
+        for gradient, player in zip(gradients, self._players, strict=True):
+            player.optimizer.apply(gradient, player.weights)
+
+    def _gradients_and_statistics(self, stack: Tensors, index: Any) -> tuple[Any, Tensors, dict[int, Any]]:
+        """Updates of running statistics are returned and not made, since making one involves the other devices."""
+        with keras.StatelessScope() as scope:
+            gradients, terms = self._gradients(stack, index)
+        updates = enumerate(map(scope.get_current_value, self._model.non_trainable_variables))
+        return gradients, terms, {place: value for place, value in updates if value is not None}
+
+    def _mirrored_step(self, stack: Tensors, index: Any) -> Tensors:
+        def on_each_device(stack: Tensors) -> Tensors:
+            own = self._own_gradients(stack, index)
+            gradients, terms, statistics = tf.distribute.get_replica_context().all_reduce("MEAN", own)
+            for place, value in statistics.items():
+                self._model.non_trainable_variables[place].assign(value)
+            self._descend(gradients)
+            return terms
+
+        assert self._strategy
+        return self._strategy.experimental_local_results(self._strategy.run(on_each_device, (stack,)))[0]

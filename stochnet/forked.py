@@ -1,0 +1,93 @@
+"""Batches made by forked processes, which share the parent's data and write into memory that it can read."""
+
+import gc
+import mmap
+import multiprocessing
+import signal
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+
+import cv2
+import numpy as np
+
+from .errors import StochnetError
+
+Arrays = dict[str, np.ndarray]
+
+
+class Stacker:
+    """One process, and the stack [depth, B, ...] that it fills."""
+
+    def __init__(self, batch: Callable[[int], Arrays], example: Arrays, depth: int) -> None:
+        self.stack = {name: _shared((depth, *array.shape), array.dtype) for name, array in example.items()}
+        self._pipe, far_end = multiprocessing.Pipe()
+        self._process = multiprocessing.get_context("fork").Process(target=self._serve, args=(batch, far_end))
+        self._process.daemon = True
+        self._process.start()
+        far_end.close()
+
+    def fill(self, steps: range) -> None:
+        try:
+            self._pipe.send(steps)
+            error = self._pipe.recv()
+        except (EOFError, OSError):
+            raise StochnetError("A process that makes batches was killed, perhaps for want of memory.") from None
+        if error:
+            raise error
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def _serve(self, batch: Callable[[int], Arrays], pipe: Connection) -> None:
+        gc.freeze()  # the parent's garbage may hold device memory, which only the parent can free
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._pipe.close()  # so that the pipe ends, and this process with it, however the parent dies
+        with suppress(EOFError, OSError):
+            while steps := pipe.recv():
+                try:
+                    for row, step in enumerate(steps):
+                        for name, array in batch(step).items():
+                            self.stack[name][row] = array
+                except Exception as error:
+                    pipe.send(error)
+                else:
+                    pipe.send(None)
+
+
+def _shared(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    return np.ndarray(shape, dtype, mmap.mmap(-1, max(1, int(np.prod(shape)) * dtype.itemsize)))
+
+
+@contextmanager
+def forked_stackers(
+    batch: Callable[[int], Arrays], depth: int, processes: int
+) -> Iterator[Callable[[range], AbstractContextManager[Arrays]]]:
+    """Gives a function, for any thread, that lends out the stacked batches of some steps for the length of a block."""
+    idle: SimpleQueue[Stacker] = SimpleQueue()
+
+    @contextmanager
+    def stacked(steps: range) -> Iterator[Arrays]:
+        stacker = idle.get()
+        try:
+            stacker.fill(steps)
+            yield stacker.stack
+        finally:
+            idle.put(stacker)
+
+    example = batch(0)
+    with ExitStack() as running:
+        # A child would wait for OpenCV's threads, which a fork does not copy.
+        running.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(0)
+        with warnings.catch_warnings():
+            # Python and JAX warn that the backend's threads are not copied either. The children never call it.
+            warnings.filterwarnings("ignore", ".*fork")
+            for _ in range(processes):
+                idle.put(stacker := Stacker(batch, example, depth))
+                running.callback(stacker.close)
+        yield stacked

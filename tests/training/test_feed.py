@@ -1,0 +1,62 @@
+"""What keeps a GPU fed (several steps per call, batches from other processes) must not change a training."""
+
+import multiprocessing
+import os
+import signal
+import sys
+
+import numpy as np
+import pytest
+
+import stochnet
+from stochnet.errors import StochnetError
+from stochnet.forked import forked_stackers
+from stochnet.run import CHECKPOINT, Run
+from stochnet.training import feed
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="batches are made in processes on Linux only")
+
+# Validations at 13 and 26 and a look at 20 cut some calls short.
+SETTINGS = {"steps": 26, "validations": 2, "batch_size": 8, "validation_examples": 8, "k": 3}
+SETTINGS |= {"width": 16, "glimpses": 0, "neighbours": 0, "xla": "off", "precision": "float32"}
+
+
+def trained(folder, **options):
+    return Run.open(stochnet.train("tracks", output=folder, settings=SETTINGS, **options)).load(CHECKPOINT)[0]
+
+
+def interrupt(entry):
+    if entry["step"] == 26:
+        raise KeyboardInterrupt
+
+
+def test_the_gpu_pipeline_trains_alike_and_resumes_exactly(tmp_path, monkeypatch):
+    plain = trained(tmp_path / "plain")
+    monkeypatch.setattr(feed, "steps_per_call", lambda *_: 5)
+    monkeypatch.setattr(feed, "processes_needed", lambda: 2)
+    unbroken = trained(tmp_path / "unbroken")
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path / "resumed", on_validation=interrupt)
+    assert not multiprocessing.active_children()
+    resumed = trained(tmp_path / "resumed", resume=True)
+    for name in plain:
+        np.testing.assert_allclose(unbroken[name], plain[name], atol=1e-5, err_msg=name)
+        np.testing.assert_array_equal(resumed[name], unbroken[name], err_msg=name)
+
+
+def faulty(step):
+    if step == 7:
+        raise StochnetError("A stored picture is damaged.")
+    if step == 9:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"step": np.full(2, step)}
+
+
+def test_a_process_reports_its_errors_and_its_death():
+    with forked_stackers(faulty, depth=3, processes=1) as stacked:
+        with pytest.raises(StochnetError, match="damaged"), stacked(range(6, 8)):
+            pass
+        with stacked(range(1, 4)) as stack:
+            assert stack["step"].tolist() == [[1, 1], [2, 2], [3, 3]]
+        with pytest.raises(StochnetError, match="killed"), stacked(range(9, 10)):
+            pass
