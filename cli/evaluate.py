@@ -19,6 +19,10 @@ def evaluate(
     n: options.Futures = 20,
     draw: options.Draw = None,
     horizon: Annotated[int | None, typer.Option(help="Steps to score; by default as trained.")] = None,
+    pose_run: Annotated[str | None, typer.Option(help="Forecasts the poses of video runs; else true ones.")] = None,
+    classifier: Annotated[
+        str, typer.Option(metavar="imagenet|untrained|none", help="The encoder behind the video metrics.")
+    ] = "imagenet",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")] = False,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .json or .csv file to continue.")] = None,
@@ -51,6 +55,8 @@ def evaluate(
         draw=draw,
         horizon=horizon,
         seed=seed,
+        pose_run=pose_run,
+        classifier=classifier,
         overwrite=overwrite,
         **options.input_options(context),
     )

@@ -13,6 +13,7 @@ def sample(
     inputs: Annotated[list[Path], typer.Argument(help="Videos, folders of frames, or track or pose files.")],
     n: options.Futures = 20,
     run: Annotated[str | None, typer.Option(help="A trained run; by default a bundled model.")] = None,
+    video_run: Annotated[str | None, typer.Option(help="A video run, to make a video of each pose future.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="By default forecasts/INPUT.")] = None,
     at: Annotated[str, typer.Option(help="The last observed frame: last, 120,240, every:10 or track-end.")] = "last",
     horizon: Annotated[int | None, typer.Option(help="Steps to forecast.")] = None,
@@ -40,7 +41,8 @@ def sample(
 
     given = InputOptions.of(**options.input_options(context))
     failed = done = 0
-    for outcome in sample_files(inputs, output, run, given, at, overwrite, n=n, horizon=horizon, draw=draw, seed=seed):
+    how = {"n": n, "horizon": horizon, "draw": draw, "seed": seed, "video_run": video_run}
+    for outcome in sample_files(inputs, output, run, given, at, overwrite, **how):
         if outcome.error:
             screen.complain(str(outcome.error))
             failed += 1

@@ -9,6 +9,7 @@ from rich.table import Table
 SHOWN = {
     **{"min_ade": "minADE", "min_fde": "minFDE", "ade": "ADE", "energy": "energy", "ece": "ECE"},
     **{"psnr": "PSNR", "best_psnr": "best PSNR", "ssim": "SSIM", "inception_score": "Inception", "mmd": "MMD"},
+    "l1": "L1",
 }
 
 
@@ -44,6 +45,8 @@ def print_results(rows: list[dict[str, Any]]) -> None:
     for row in rows:
         if "error" not in row:
             title = "{data}, {split} split: {examples:,} examples, {history} + {horizon} steps, n = {n}, in {units}"
+            if row.get("classifier"):
+                title += f"; classifier {{classifier}}, test accuracy {_text(row['classifier_accuracy'])}"
             groups.setdefault(title.format(**row), []).append(row)
     console = stdout()
     for title, members in groups.items():
@@ -57,9 +60,8 @@ def print_results(rows: list[dict[str, Any]]) -> None:
         for name in columns:
             table.add_column(name, justify="right", no_wrap=True)
         for row, texts in zip(members, cells, strict=True):
-            table.add_row(
-                row["name"], *(texts.get(name, "") for name in columns), style=None if row["scheme"] else "dim"
-            )
+            who = f"{row['name']} (poses: {row['poses']})" if row.get("poses") else row["name"]
+            table.add_row(who, *(texts.get(name, "") for name in columns), style=None if row["scheme"] else "dim")
         console.print(title, style="bold")
         console.print(table)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import stochnet
+from stochnet.cluster import this_worker
 from stochnet.errors import StochnetError
 
 from . import options, screen, tables
@@ -17,7 +18,9 @@ def train(
     preset: Annotated[str, typer.Argument(help="drone, sdd, eth-ucy, tracks, joints, pose, frames or video.")],
     data: Annotated[Path | None, typer.Option(help="A store, or anything that prep takes.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="By default runs/PRESET-SCHEME.")] = None,
-    scheme: Annotated[str | None, typer.Option(help="regression, mcml, va, mcbest or codebook.")] = None,
+    scheme: Annotated[
+        str | None, typer.Option(help="regression, mcml, va, mcbest or codebook; video has its own.")
+    ] = None,
     k: Annotated[int | None, typer.Option(help="Draws per example in training.")] = None,
     history: Annotated[int | None, typer.Option(help="Observed steps.")] = None,
     horizon: Annotated[int | None, typer.Option(help="Forecast steps.")] = None,
@@ -64,11 +67,15 @@ def train(
         on_validation=_print_entry,
         **options.input_options(context),
     )
-    tables.print_results(stochnet.evaluate(run, split="val", most=SUMMARY_EXAMPLES.get(preset, 2000)))
+    if not this_worker().is_chief:
+        return
+    tables.print_results(
+        stochnet.evaluate(run, split="val", most=SUMMARY_EXAMPLES.get(preset, 2000), classifier="none")
+    )
     print(f"Saved {run}. Next: stochnet evaluate {shlex.quote(str(run))}")
 
 
-SUMMARY_EXAMPLES = {"frames": 60}  # the closing score should take seconds
+SUMMARY_EXAMPLES = {"frames": 60, "video": 60}  # the closing score should take seconds
 
 
 def _print_entry(entry: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from . import limits
 from .errors import StochnetError, unknown
 from .skeleton import Skeleton
+from .skeletons import SKELETONS
 
 SCHEMES = ("regression", "mcml", "va", "mcbest", "codebook")
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -84,6 +85,10 @@ def _parse(name: str, value: Any, kind: Any) -> Any:
             return BOOLEANS[str(value).lower()]
         if kind in (int, float, str):
             return kind(str(value))
+        if isinstance(value, str):
+            if value not in SKELETONS:
+                raise unknown("skeleton", value, SKELETONS)
+            return SKELETONS[value]
         return value if value is None or isinstance(value, Skeleton) else Skeleton.from_json(value)
     except (KeyError, TypeError, ValueError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}.get(kind, "read from the data")

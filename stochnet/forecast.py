@@ -159,12 +159,49 @@ class FrameForecast(Forecast):
 
     @cached_property
     def samples(self) -> np.ndarray:
-        shape = (*self.rank.shape, self.future_frame.shape[1], *self.last.shape[1:])
-        limits.check_limit("The size in bytes of all pictures at once", int(np.prod(shape)), limits.ARRAY_BYTES)
-        samples = np.empty(shape, np.uint8)
-        for example, future in np.ndindex(self.rank.shape):
-            samples[example, future] = list(self.pictures(example, future))
-        return samples
+        return _all_pictures(self)
+
+
+@dataclass(kw_only=True)
+class VideoForecast(Forecast):
+    """Generated video, kept as the generator's small layers; pictures are made on demand, at any size."""
+
+    kind = "video"
+
+    last: np.ndarray  # uint8 [N, H, W, 3] at the source's size
+    observed: np.ndarray  # uint8 [N, history, h, w, 3], reduced
+    paint: np.ndarray  # uint8 [N, n, T, h, w, 3] at the generator's size: the whole video, if it has no flow
+    flow: np.ndarray | None = None  # float16 [N, n, T, h, w, (dx, dy)] in source pixels, since the last frame
+    masks: np.ndarray | None = None  # uint8 [N, n, T, h, w, 2]: how much of a pixel is moved, and how much painted
+    past: np.ndarray  # [N, history, J, 2]: the observed poses, in source pixels
+    poses: np.ndarray | None = None  # [N, n, T, J, 2]: those that each future was made from
+    skeleton: Skeleton | None = None
+
+    def pictures(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
+        source_size = pictures.size_of(self.last[example])
+        size = size or source_size
+        last = pictures.resize(self.last[example], size)
+        for step, paint in enumerate(self.paint[example, future]):
+            picture = pictures.resize(paint, size)
+            if self.flow is not None and self.masks is not None:
+                flow = _scaled(self.flow[example, future, step].astype(np.float32), source_size, size)
+                moved, painted = pictures.resize(self.masks[example, future, step], size).transpose(2, 0, 1)
+                copied = pictures.over(pictures.warp(last, pictures.resize(flow, size)), last, moved)
+                picture = pictures.over(picture, copied, painted)
+            yield picture
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        return _all_pictures(self)
+
+
+def _all_pictures(forecast: FrameForecast | VideoForecast) -> np.ndarray:
+    shape = (*forecast.rank.shape, forecast.future_frame.shape[1], *forecast.last.shape[1:])
+    limits.check_limit("The size in bytes of all pictures at once", int(np.prod(shape)), limits.ARRAY_BYTES)
+    samples = np.empty(shape, np.uint8)
+    for example, future in np.ndindex(forecast.rank.shape):
+        samples[example, future] = list(forecast.pictures(example, future))
+    return samples
 
 
 def _scaled(flow: np.ndarray, old: tuple[int, int], new: tuple[int, int]) -> np.ndarray:

@@ -23,6 +23,11 @@ def size_of(picture: np.ndarray) -> tuple[int, int]:
     return picture.shape[1], picture.shape[0]
 
 
+def from_signed(values: np.ndarray) -> np.ndarray:
+    """A network's colours in [-1, 1] as uint8."""
+    return np.round(127.5 * (np.clip(values, -1, 1) + 1)).astype(np.uint8)
+
+
 def to_jpeg(picture: np.ndarray, quality: int = 92) -> np.ndarray:
     return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
 
@@ -40,6 +45,12 @@ def warp(picture: np.ndarray, flow: np.ndarray) -> np.ndarray:
     x = np.arange(width, dtype=np.float32) - flow[..., 0]
     y = np.arange(height, dtype=np.float32)[:, None] - flow[..., 1]
     return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def over(front: np.ndarray, back: np.ndarray, opacity: np.ndarray) -> np.ndarray:
+    """One picture over another, by a uint8 mask [H, W]."""
+    share = opacity.astype(np.float32) / 255
+    return cv2.blendLinear(front, back, share, 1 - share)
 
 
 def scale_flow(flow: np.ndarray, along_x: float, along_y: float) -> np.ndarray:

@@ -86,6 +86,18 @@ PRESETS = {
             **{"steps": 50_000, "batch_size": 32, "learning_rate": 2e-4},
         },
     ),
+    "video": Preset(
+        "video",
+        small={
+            **{"scheme": "pose-warp", "history": 13, "horizon": 16, "stride": 4, "validation_examples": 64},
+            **{"steps": 600, "batch_size": 4, "learning_rate": 1e-3, "averaging": 0.1},
+        },
+        paper={
+            **{"scheme": "pose-gan", "history": 16, "horizon": 32, "frame_width": 80},
+            **{"width": 32, "adversary_width": 128},
+            **{"steps": 50_000, "batch_size": 16, "learning_rate": 2e-4, "averaging": 0},
+        },
+    ),
 }
 
 

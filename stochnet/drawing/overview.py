@@ -7,9 +7,9 @@ import numpy as np
 
 from .. import pictures
 from ..data.clip import Clip
-from ..forecast import Forecast, PointForecast
+from ..forecast import Forecast, PointForecast, VideoForecast
 from ..progress import log, track
-from . import futures, paths
+from . import frames, futures, paths, video
 from .canvas import shows_on_picture
 from .media import Medium
 from .views import VIEWS, kind_of
@@ -36,6 +36,12 @@ def write_overview(forecast: Forecast, clip: Clip | None, folder: Path) -> list[
         assert isinstance(medium, Medium), "a default view makes one file"
         name = "futures" if len(forecast) == 1 else f"futures-{example}"
         written.append(medium.save(folder / f"{name}{view.suffixes[0]}"))
+        if isinstance(single, VideoForecast):
+            written.append(video.sheet(single).save(folder / f"{name}-sheet.png"))
+            written += [
+                future.save(folder / f"{name}-{rank:02}.mp4")
+                for rank, future in enumerate(frames.each_future(single), 1)
+            ]
     return written
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..forecast import Forecast, PointForecast
-from . import curves, flow, frames, paths, skeletons
+from . import curves, flow, frames, paths, skeletons, video
 from .media import Medium
 
 STILL = (".png", ".jpg", ".jpeg")
@@ -28,6 +28,11 @@ VIEWS: dict[str, dict[str, View]] = {
         "futures": View(frames.each_future, (*ANIMATION, ".png")),
         "flow": View(flow.flow, STILL),
         "disagreement": View(flow.disagreement, STILL),
+    },
+    "video": {
+        "grid": View(frames.grid, ANIMATION),
+        "sheet": View(video.sheet, STILL),
+        "futures": View(frames.each_future, (*ANIMATION, ".png")),
     },
     "results": {
         "curves": View(lambda rows, _: curves.result_curves(rows), CHART),

@@ -9,11 +9,12 @@ import numpy as np
 from .. import hdf
 from ..data.clip import Clip, Dataset
 from ..errors import StochnetError
-from ..forecast import Forecast, FrameForecast, PointForecast
+from ..forecast import Forecast, FrameForecast, PointForecast, VideoForecast
 from ..forecast_csv import read_csv
 from ..tasks.frames import FramesConfig, FramesTask
 from ..tasks.points import PointsConfig, PointsTask
 from ..tasks.task import Task, Windows
+from ..tasks.video import VideoConfig, VideoTask
 from .point_metrics import scored
 
 Matched = tuple[Forecast, Task[Any] | None, Windows | None]
@@ -33,9 +34,13 @@ def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
         known = np.zeros(len(forecast), bool)
         if forecast.past.shape[1]:
             known = scored(forecast).any((1, 2)) if forecast.skeleton else scored(forecast).all((1, 2))
-    elif isinstance(forecast, FrameForecast) and dataset:
-        config = FramesConfig(history=forecast.observed.shape[1], horizon=forecast.future_frame.shape[1], stride=4)
-        task = FramesTask(config, dataset.clips)
+    elif isinstance(forecast, FrameForecast | VideoForecast) and dataset:
+        history, horizon = forecast.observed.shape[1], forecast.future_frame.shape[1]
+        if isinstance(forecast, FrameForecast):
+            task = FramesTask(FramesConfig(history=history, horizon=horizon, stride=4), dataset.clips)
+        else:
+            step = float(np.median(forecast.future_frame[:, -1] - forecast.frame)) / horizon
+            task = VideoTask(VideoConfig(history=history, horizon=horizon, step_frames=step), dataset.clips)
         windows = _find(forecast, task)
         ends = np.array([clip.first_frame + len(clip.video or ()) for clip in task.clips])
         known = forecast.future_frame[:, -1] < ends[windows.clip]

@@ -15,17 +15,20 @@ from ..data.splits import SPLITS, period
 from ..errors import StochnetError, unknown
 from ..forecast import Forecast
 from ..inference.model import DRAWS, Model
+from ..inference.video import VideoModel
 from ..noise import key_of
 from ..options import InputOptions
 from ..preparing import PathLike, open_data
 from ..run import BUNDLED, CONFIG, WEIGHTS, Run, bundled_names
 from ..tasks import task_type
 from ..tasks.task import Task, Windows
+from ..tasks.video import VideoTask
 from ..train_run import own_data
 from .forecast_files import read_forecast, with_truth
 from .judges import judge_for
 from .results import DESCRIPTION, ResultsFile
 from .scores import Result, Scores, with_differences
+from .video_judge import CLASSIFIERS, VideoJudge, classifier_for
 
 
 def evaluate(
@@ -39,6 +42,8 @@ def evaluate(
     horizon: int | None = None,
     seed: int = 0,
     most: int | None = None,
+    pose_run: PathLike | None = None,
+    classifier: str = "imagenet",
     overwrite: bool = False,
     **options: Any,
 ) -> list[dict[str, Any]]:
@@ -46,18 +51,32 @@ def evaluate(
 
     `output` is a .json or .csv file that is continued: items that are in it and unchanged are not scored again.
     `most` scores a run on at most so many evenly spaced examples, for a quick look.
+    Video runs are given the futures of `pose_run`, or else the true poses; `classifier` names the metrics' encoder.
     """
     names = [os.fspath(item) for item in ([items] if isinstance(items, str | os.PathLike) else items)]
     limits.check_count("n", n, limits.FUTURES)
     for kind, value, known in (("split", split, (*SPLITS, "all")), ("way to draw", draw, DRAWS)):
         if value not in (None, *known):
             raise unknown(kind, str(value), known)
+    if classifier not in CLASSIFIERS:
+        raise unknown("classifier", classifier, CLASSIFIERS)
     input_options = InputOptions.of(**options)
     if data is None and input_options != InputOptions():
         raise StochnetError("Input options describe --data, which is not given.")
     done = ResultsFile(Path(output) if output else None, overwrite)
     dataset = open_data(Path(data), input_options, keep_frames=True, exact=True) if data else None
-    evaluation = Evaluation(dataset, split, n, draw, horizon, seed, most, done)
+    evaluation = Evaluation(
+        dataset,
+        split,
+        n,
+        draw,
+        horizon,
+        seed,
+        most,
+        done,
+        Run.open(os.fspath(pose_run)) if pose_run else None,
+        classifier,
+    )
     results, baselines = [], {}
     for name in dict.fromkeys(names):
         try:
@@ -80,7 +99,10 @@ class Evaluation:
     seed: int
     most: int | None
     done: ResultsFile
+    pose_run: Run | None
+    classifier: str
     _own: dict[str, Dataset] = field(default_factory=dict)
+    _classifiers: dict[int, Any] = field(default_factory=dict)
 
     def score(self, name: str) -> list[Result]:
         """The item's result, followed by its baselines'."""
@@ -93,17 +115,21 @@ class Evaluation:
 
     def _signature(self, files: Iterable[Path], data: str) -> str:
         stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
-        asked = self.split, self.n, self.draw, self.horizon, self.seed, self.most
+        asked = self.split, self.n, self.draw, self.horizon, self.seed, self.most, self.classifier
         return f"{key_of(__version__, stamps, data, asked):016x}"
 
     def _run(self, name: str, run: Run) -> list[Result]:
         if self.dataset is None and run.path.parent == BUNDLED:
             raise StochnetError(f"The bundled model '{name}' comes without data. Give some with --data.")
         data = self.dataset.fingerprint if self.dataset else run.data["fingerprint"]
-        signature = self._signature([run.path / CONFIG, run.path / WEIGHTS], data)
+        pose_run = self.pose_run if getattr(run.config, "from_poses", False) else None
+        signature = self._signature(
+            [each.path / file for each in (run, pose_run) if each for file in (CONFIG, WEIGHTS)], data
+        )
         if earlier := self.done.find(name, signature):
             return earlier
-        model, split = Model(run), self.split or "test"
+        model = VideoModel(run, pose_run and Model(pose_run)) if run.config.task == "video" else Model(run)
+        split = self.split or "test"
         dataset = self.dataset or self._own_data(run)
         config = (
             run.config.updated({"horizon": self.horizon})
@@ -123,14 +149,18 @@ class Evaluation:
                 f"It was trained on {seen:,} of the tracks or clips in the test split of {dataset.name}, so a test "
                 "score would flatter it. `--split all` scores them, and says so."
             )
-        forecasts = model.forecasts(task, windows, self.n, self.draw, self.seed, self.horizon or config.horizon)
+        if pose_run and self.draw == "modes":
+            raise StochnetError("Video metrics compare distributions, so they need random draws, not --draw modes.")
+        draw = self.draw or ("random" if pose_run else None)
+        forecasts = model.forecasts(task, windows, self.n, draw, self.seed, self.horizon or config.horizon)
         row = {
             "data": task.data_name(dataset.name),
             "split": split,
             "history": config.history,
             "horizon": self.horizon or config.horizon,
         }
-        return self._judge(name, signature, forecasts, task, windows, self.n, data, row)
+        poses = str(pose_run.path) if pose_run else "true" if getattr(config, "from_poses", False) else None
+        return self._judge(name, signature, forecasts, task, windows, self.n, data, row, poses)
 
     def _own_data(self, run: Run) -> Dataset:
         key = run.data["fingerprint"] or str(run.path)
@@ -170,21 +200,33 @@ class Evaluation:
         n: int,
         data: str,
         row: dict[str, Any],
+        poses: str | None = None,
     ) -> list[Result]:
         examples = (task.keys(windows), getattr(task, "step", None)) if task and windows else (signature,)
-        protocol = f"{key_of(__version__, data, row, n, self.seed, *examples):016x}"
-        judge, scores, start = judge_for(task, n, self.seed, row["horizon"]), defaultdict(Scores), 0
+        protocol = f"{key_of(__version__, data, row, n, self.seed, self.classifier, *examples):016x}"
+        judge = (
+            self._video_judge(task, data)
+            if isinstance(task, VideoTask)
+            else judge_for(task, n, self.seed, row["horizon"])
+        )
+        scores, start = defaultdict[str, Scores](getattr(judge, "scores", Scores)), 0
         for forecast in forecasts:
             chunk, start = windows and windows[start : start + len(forecast)], start + len(forecast)
             for who, metrics in judge.score(forecast, chunk, protocol not in self.done.baselines).items():
                 scores[who].add(forecast, metrics)
         row |= {"task": forecast.task, "units": forecast.units}
         results = [scores.pop("").result(n, name=name, scheme=forecast.scheme, draw=forecast.draw, **row)]
+        results[0].row |= {"poses": poses} if poses else {}
         for who, score in scores.items():
             results.append(score.result(n, name=who, scheme=None, draw="random" if "sampled" in who else None, **row))
         for result in results:
             result.row = {key: result.row[key] for key in DESCRIPTION} | result.row
         return self.done.record(signature, protocol, results[0], results[1:])
+
+    def _video_judge(self, task: VideoTask, data: str) -> VideoJudge:
+        if (key := key_of(data, task.config.horizon, task.step)) not in self._classifiers:
+            self._classifiers = {key: classifier_for(task, self.classifier, data)}
+        return VideoJudge(task, self._classifiers[key])
 
 
 def _inside(task: Task[Any], windows: Windows, split: str) -> np.ndarray:

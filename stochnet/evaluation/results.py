@@ -15,9 +15,10 @@ from .scores import CURVES, Result, headline, with_differences
 
 DESCRIPTION = ("name", "task", "scheme", "data", "split", "examples", "n", "draw", "units", "history", "horizon")
 METRICS = (
-    *("min_ade", "min_fde", "ade", "fde", "energy", "apd", "ece", "log_loss"),
-    *("psnr", "best_psnr", "ssim", "inception_score", "mmd"),
+    *("min_ade", "min_fde", "ade", "fde", "energy", "apd", "limb_error", "ece", "log_loss"),
+    *("psnr", "best_psnr", "ssim", "inception_score", "mmd", "l1"),
 )
+VIDEO = ("poses", "classifier", "classifier_accuracy")
 COMPARISON = ("headline", "low", "high", "against", "difference", "difference_low", "difference_high")
 
 
@@ -28,7 +29,7 @@ def to_json(rows: list[dict[str, Any]]) -> str:
 def to_csv(rows: list[dict[str, Any]]) -> str:
     """The same columns whatever the task; a cell that does not apply is empty."""
     text = io.StringIO()
-    columns = (*DESCRIPTION, *METRICS, *COMPARISON, *CURVES, "error")
+    columns = (*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error")
     writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in rows:
@@ -45,7 +46,7 @@ def to_csv(rows: list[dict[str, Any]]) -> str:
             }
             cells["low"], cells["high"] = row["intervals"][headline(row)] or (None, None)
             cells["difference_low"], cells["difference_high"] = difference.get("interval") or (None, None)
-        for name in ("name", "data", "against", "error"):
+        for name in ("name", "data", "poses", "against", "error"):
             cells[name] = cells.get(name) and as_text(cells[name])
         writer.writerow(cells)
     return text.getvalue()
@@ -82,7 +83,9 @@ class ResultsFile:
 
     def record(self, signature: str, protocol: str, result: Result, baselines: list[Result]) -> list[Result]:
         self.items.pop(result.row["name"], None)  # an earlier failure
-        key = json.dumps([result.row[field] for field in ("name", "data", "split", "n", "draw", "horizon")])
+        key = json.dumps(
+            [result.row.get(field) for field in ("name", "data", "split", "n", "draw", "horizon", "poses")]
+        )
         self.items[key] = signature, protocol, result
         return [result, *self.baselines.setdefault(protocol, baselines)]
 

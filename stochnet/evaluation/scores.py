@@ -1,5 +1,6 @@
 """From metrics per example to means with intervals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from .point_metrics import calibration_error
 CURVES = ("topk", "topk_ade", "first_n")
 ALWAYS = (*CURVES, "min_ade", "min_fde", "energy")  # in every row; null where a task does not define them
 POOLED = ("psnr", "best_psnr")
-HEADLINES = ("min_ade", "best_psnr", "mmd")  # the first of these that a row has is the one compared between rows
+HEADLINES = ("min_ade", "best_psnr", "mmd", "l1")  # the first of these that a row has is the one compared between rows
 RESAMPLES = 1000
 
 
@@ -33,11 +34,17 @@ class Scores:
         self.metrics.append(metrics)
         self.identities.append((forecast.source, forecast.track, forecast.future_frame[:, [0, -1]].astype(float)))
 
-    def result(self, n: int, **described: Any) -> Result:
+    def gathered(self) -> tuple[dict[str, np.ndarray], np.ndarray, str]:
+        """The metrics of all examples, each example's group, and a digest of which examples they are."""
         values = {name: np.concatenate([part[name] for part in self.metrics]) for name in self.metrics[0]}
         source, track, frames = (np.concatenate(column) for column in zip(*self.identities, strict=True))
         # Examples of one track, or one clip, resemble each other, so whole ones are resampled.
         groups, group = np.unique(np.char.add(np.char.add(source, "\n"), track), return_inverse=True)
+        digest = key_of(groups.tolist(), np.c_[group, frames][np.lexsort((frames[:, 0], group))])
+        return values, group, f"{digest:016x}"
+
+    def result(self, n: int, **described: Any) -> Result:
+        values, group, digest = self.gathered()
         metrics: dict[str, Any] = dict.fromkeys(ALWAYS)
         if "claimed" in values:
             metrics["ece"] = calibration_error(values.pop("claimed"), values.pop("won"))
@@ -50,18 +57,20 @@ class Scores:
         counts = np.array([np.bincount(group, np.isfinite(value)) for value in values.values()])
         for index in (index for index, name in enumerate(values) if name in POOLED):
             totals[index], counts[index] = psnr(totals[index] / counts[index]), 1
-        random = np.random.default_rng(0)
-        picks = (
-            np.bincount(random.integers(len(groups), size=len(groups)), minlength=len(groups)) for _ in range(RESAMPLES)
-        )
+        picks = resamples(group.max() + 1)
         with np.errstate(invalid="ignore", divide="ignore"):
             metrics |= dict(zip(values, map(number, totals.sum(1) / counts.sum(1)), strict=True))
             resampled = dict(zip(values, np.array([totals @ pick / (counts @ pick) for pick in picks]).T, strict=True))
-        several = len(groups) > 1
+        several = group.max() > 0
         intervals = {name: interval(resampled[name]) if several else None for name in values}
         row = {"examples": len(group), "n": n, **described, "metrics": metrics, "intervals": intervals}
-        digest = key_of(groups.tolist(), np.c_[group, frames][np.lexsort((frames[:, 0], group))])
-        return Result(row, f"{digest:016x}", resampled[headline(row)].tolist() if several else [])
+        return Result(row, digest, resampled[headline(row)].tolist() if several else [])
+
+
+def resamples(groups: int) -> Iterator[np.ndarray]:
+    """How often each group is drawn in each bootstrap resample. They are the same for every row, so rows pair up."""
+    random = np.random.default_rng(0)
+    return (np.bincount(random.integers(groups, size=groups), minlength=groups) for _ in range(RESAMPLES))
 
 
 def headline(row: dict[str, Any]) -> str:

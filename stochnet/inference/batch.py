@@ -42,6 +42,10 @@ def sample_files(
     moments, model_named, taken = Moments.parse(at), cache(load), set()
     if run:
         model_named(run)
+    if how.get("video_run"):
+        if not run:
+            raise StochnetError("--video-run draws the futures of a pose model. Give that with --run.")
+        model_named(run).with_video(how["video_run"])
     for path in inputs:
         try:
             clips = clips_of_path(path, options, moments)

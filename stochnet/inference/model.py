@@ -24,6 +24,7 @@ from .inputs import clips_of_array, clips_of_path
 
 if TYPE_CHECKING:
     from .sampler import Sampler
+    from .video import VideoModel
 
 DRAWS = ("modes", "random", "noisy")
 
@@ -34,6 +35,15 @@ class Model:
         self.weights, _ = run.load(WEIGHTS)
         with hdf.reading(run.path / WEIGHTS):
             self.trained_on = self.weights.pop(TRAINED_ON)
+        self._video_models: dict[str, VideoModel] = {}
+
+    def with_video(self, video_run: str | os.PathLike[str]) -> "VideoModel":
+        """This pose model followed by a video generator, if the two fit together."""
+        from .video import VideoModel
+
+        if (name := os.fspath(video_run)) not in self._video_models:
+            self._video_models[name] = VideoModel(Run.open(name), self)
+        return self._video_models[name]
 
     @cached_property
     def sampler(self) -> "Sampler":
@@ -57,13 +67,16 @@ class Model:
         horizon: int | None = None,
         draw: str | None = None,
         seed: int = 0,
+        video_run: str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> Forecast:
         """n futures from each moment in `at`. Further keywords are the input options, such as `tracks` and `fps`.
 
         An array is uint8 frames [T, H, W, 3], or the points [N, T, J, 2] of one scene with NaN where unknown.
-        Its rows are the model's own steps unless `fps` is given.
+        Its rows are the model's own steps unless `fps` is given. With `video_run`, pose futures become videos.
         """
+        if video_run:
+            return self.with_video(video_run).sample(source, n, at=at, horizon=horizon, draw=draw, seed=seed, **options)
         moments, input_options = Moments.parse(at), InputOptions.of(**options)
         if isinstance(source, np.ndarray):
             clips = clips_of_array(source, self.config, input_options)
@@ -101,4 +114,7 @@ class Model:
 
 def load(run: str | os.PathLike[str]) -> Model:
     """A run's folder, or a bundled model by name: "frames" or "tracks"."""
-    return Model(Run.open(os.fspath(run)))
+    from .video import VideoModel
+
+    opened = Run.open(os.fspath(run))
+    return VideoModel(opened) if opened.config.task == "video" else Model(opened)

@@ -22,6 +22,7 @@ NETWORKS = {
     "joints": "joints:joints_network",
     "pose": "pose:pose_network",
     "frames": "flow:FlowNetwork",
+    "video": "gan:Gan",
 }
 
 

@@ -11,6 +11,7 @@ TASKS = {
     "joints": "joints:JointsTask",
     "pose": "pose:PoseTask",
     "frames": "frames:FramesTask",
+    "video": "video:VideoTask",
 }
 
 

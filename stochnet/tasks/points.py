@@ -119,7 +119,7 @@ class PointsTask(Task[PointsConfigType]):
         offsets = (output.reshape(len(output), -1, 2) @ inputs["to_source"].swapaxes(1, 2)).reshape(output.shape)
         still = self.standing(windows, horizon)
         steps = (still.future_frame - still.frame[:, None]) / self.step[windows.clip, None]
-        return dataclasses.replace(still, points=still.points + _at_steps(offsets, steps), **fields)
+        return dataclasses.replace(still, points=still.points + at_steps(offsets, steps), **fields)
 
     def standing(self, windows: Windows, horizon: int) -> PointForecast:
         """The forecast that nothing moves, with the past and the truth. Steps fall on the source's own frames."""
@@ -175,7 +175,7 @@ def _with_skeleton(clip: Clip, skeleton: Skeleton) -> Clip:
     return dataclasses.replace(clip, tracks=tracks, skeleton=skeleton)
 
 
-def _at_steps(offsets: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def at_steps(offsets: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Paths [B, n, T, J, 2] at the steps [B, T'] on which the source has whole frames."""
     if (steps == np.arange(1, steps.shape[1] + 1)).all():
         return offsets[:, :, : steps.shape[1]]

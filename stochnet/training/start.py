@@ -19,6 +19,7 @@ Listener = Callable[[dict[str, Any]], None]
 OBJECTIVES = {
     "joints": "bodies:BodiesObjective",
     "pose": "bodies:BodiesObjective",
+    "video": "adversarial:AdversarialObjective",
 }
 
 

@@ -1,0 +1,49 @@
+"""Convolutions of kernel 4, stride 2 and padding 1 over pictures or videos, which halve or double every axis."""
+
+import keras
+from keras import ops
+
+from .basic import HeNormal, Tensor
+
+CONVOLUTIONS = {2: keras.layers.Conv2D, 3: keras.layers.Conv3D}
+
+
+def halving(filters: int, rank: int = 3) -> keras.Layer:
+    return CONVOLUTIONS[rank](filters, 4, 2, "same", use_bias=False, kernel_initializer=HeNormal(0.5))
+
+
+class Doubling(keras.Layer):
+    """A transposed convolution, computed without the zeros that it would put between its inputs.
+
+    Each output sees 2 inputs along an axis, through the half of the kernel that its parity selects. So a convolution
+    of kernel 2 gives all parities as channels, which are then interleaved. The weights are the same in number.
+    """
+
+    def __init__(self, filters: int, rank: int = 3, gain: float = 0.5, bias: bool = False) -> None:
+        super().__init__()
+        self.filters, self.rank = filters, rank
+        self.parities = CONVOLUTIONS[rank](filters * 2**rank, 2, use_bias=False, kernel_initializer=HeNormal(gain))
+        self.bias = self.add_weight((filters,), "zeros", name="bias") if bias else None
+
+    def call(self, features: Tensor) -> Tensor:
+        rank = self.rank
+        parities = self.parities(ops.pad(features, [(0, 0), *[(1, 1)] * rank, (0, 0)]))
+        sides = parities.shape[1:-1]
+        parities = ops.reshape(parities, (-1, *sides, *[2] * rank, self.filters))
+        order = [axis + offset for axis in range(1, rank + 1) for offset in (0, rank)]
+        woven = ops.transpose(parities, [0, *order, 2 * rank + 1])
+        doubled = ops.reshape(woven, (-1, *(2 * side for side in sides), self.filters))[:, *[slice(1, -1)] * rank]
+        return doubled if self.bias is None else doubled + self.bias
+
+
+class Normed(keras.Layer):
+    """A layer, batch normalisation, and a ReLU that leaks by `leak`."""
+
+    def __init__(self, layer: keras.Layer, leak: float = 0.0) -> None:
+        super().__init__()
+        self.layer, self.leak = layer, leak
+        self.norm = keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
+
+    def call(self, features: Tensor, training: bool = False) -> Tensor:
+        features = self.norm(self.layer(features), training=training)
+        return ops.leaky_relu(features, self.leak) if self.leak else ops.relu(features)

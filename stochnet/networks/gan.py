@@ -1,0 +1,43 @@
+"""A video generator with its adversary."""
+
+import keras
+
+from ..layers.basic import Tensor, flat, head, signed
+from ..layers.volumes import Normed, halving
+from ..tasks.video import VideoConfig
+from .network import Tensors
+from .pose_gan import LEAK, PoseGenerator, WarpGenerator
+from .video_gan import TwoStreamGenerator
+
+GENERATORS = {"pose-gan": PoseGenerator, "pose-warp": WarpGenerator, "video-gan": TwoStreamGenerator}
+
+
+class Discriminator(keras.Layer):
+    """Five 3D layers from a video in [-1, 1] to the log-odds [B] that it is real. The fifth spans its whole input."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.down = [Normed(halving(width * factor), LEAK) for factor in (1, 2, 4, 8)]
+        self.verdict = head(1)
+
+    def call(self, video: Tensor, training: bool = False) -> Tensor:
+        for layer in self.down:
+            video = layer(video, training=training)
+        return self.verdict(flat(video))[:, 0]
+
+
+class Gan(keras.Model):
+    """Every generator gives `video` [B, T, H, W, 3] in [-1, 1], and the layers that it is composed of."""
+
+    convolutional = True
+
+    def __init__(self, config: VideoConfig) -> None:
+        super().__init__(autocast=False)
+        self.generator = GENERATORS[config.scheme](config)
+        self.discriminator = Discriminator(config.adversary_width)
+
+    def call(self, inputs: Tensors) -> Tensors:
+        """The generator's output. Only with a `target` is the discriminator run, and so built."""
+        if "target" in inputs:
+            self.discriminator(signed(inputs["target"], "float32"))
+        return self.generator(inputs)
