@@ -36,6 +36,7 @@ class Config:
     kl_doubling: bool = False  # double that weight for the last quarter of training
     softening: float = 0.0  # how often close seconds win under `codebook`; falls to 0 by half-way
     central: float = 0.0  # the weight of the likeliest code's own error under `codebook`
+    anchored: bool = False  # keep the first code the likeliest, so that `central` makes it the best single guess
 
     history: int = 8
     horizon: int = 12

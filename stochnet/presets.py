@@ -23,7 +23,7 @@ FULL_INCEPTION = {"encoder_width": 1.0, "encoder_depth": 4, "encoder_stages": 3}
 TRAJECTORIES = {
     **{"scheme": "codebook", "k": 20, "history": 8, "horizon": 12, "final_weight": 0.5},
     **{"steps": 5000, "batch_size": 256, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
-    **{"softening": 0.3, "central": 0.02, "reverse": 0.3, "validation_examples": 4096},
+    **{"softening": 0.3, "central": 0.02, "reverse": 0.5, "zoom": 0.35, "slide": 0.5, "validation_examples": 4096},
 }
 
 PRESETS = {
@@ -35,7 +35,7 @@ PRESETS = {
         },
         paper={**FULL_INCEPTION, "glimpse_pixels": 64, "width": 1024, "steps": 50_000, "learning_rate": 2e-4},
     ),
-    "sdd": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpse_span": 480}, benchmark=True),
+    "sdd": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpse_span": 400}, benchmark=True),
     "eth-ucy": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpses": 0, "jitter": 0.15}, benchmark=True),
     "tracks": Preset("objects", {**TRAJECTORIES, "steps": 3000}),
     "joints": Preset(
@@ -70,11 +70,12 @@ PRESETS = {
             **{
                 "scheme": "codebook",
                 "k": 20,
-                "history": 4,
+                "history": 7,
                 "horizon": 1,
                 "stride": 4,
                 "softening": 0.05,
-                "central": 0.3,
+                "central": 0.5,
+                "anchored": True,
             },
             **{"steps": 1500, "batch_size": 8, "averaging": 0.1, "nu": 0.001},
             **{"validation_examples": 256, "pool": 60, "decode_batch": 20},

@@ -41,16 +41,17 @@ def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return (points**2).sum(-1)[..., None] - 2 * cross + (centres**2).sum(-1)[:, None]
 
 
-def share_out(probability: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def share_out(probability: np.ndarray, count: int, whole: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """More futures than codes: the code [B, count] that each varies, and its equal part of that code's probability.
 
-    The first K are the codes themselves. Each further one goes to the code whose parts are largest.
+    The first K are the codes themselves. Each further one goes to the code whose parts are largest,
+    except that the first `whole` codes are never divided.
     """
     examples, codes = np.arange(len(probability)), probability.shape[1]
     parts = np.ones_like(probability)
     chosen = [np.full(len(probability), code) for code in range(codes)]
     for _ in range(count - codes):
-        chosen.append((probability / parts).argmax(1))
+        chosen.append(whole + (probability / parts)[:, whole:].argmax(1))
         parts[examples, chosen[-1]] += 1
     which = np.stack(chosen, axis=1)
     return which, np.take_along_axis(probability / parts, which, 1)

@@ -57,10 +57,13 @@ class Sampler:
         if draw == "random":
             return Futures(output, np.argsort(-weights, axis=1, kind="stable").argsort(1), None)
 
-        kept, weights = representatives(output, weights, n) if weights.shape[1] > n else (in_order, weights)
-        order, examples = np.argsort(-weights, axis=1, kind="stable"), np.arange(len(noise))[:, None]
-        probability = weights[examples, order] / weights.sum(1, keepdims=True)
-        return Futures(output[examples, kept[examples, order]], in_order, probability)
+        kept = np.tile(np.arange(weights.shape[1]), (len(noise), 1))
+        # Merged futures could outweigh an anchored first one, so there the least likely are dropped instead.
+        if weights.shape[1] > n and not (self.config.anchored and self.config.scheme == "codebook"):
+            kept, weights = representatives(output, weights, n)
+        order, examples = np.argsort(-weights, axis=1, kind="stable")[:, :n], np.arange(len(noise))[:, None]
+        weights = weights[examples, order]
+        return Futures(output[examples, kept[examples, order]], in_order, weights / weights.sum(1, keepdims=True))
 
     def _noisy(self, inputs: Arrays, draws: Draws, n: int) -> Futures:
         """A regression's one future, with Gaussian noise on each velocity as large as its validation error."""
@@ -84,7 +87,7 @@ class Sampler:
             return varied, np.take_along_axis(probability, which, 1)
         if noise.shape[1] == count:
             return output, probability
-        which, probability = share_out(probability, noise.shape[1])
+        which, probability = share_out(probability, noise.shape[1], int(self.config.anchored and count > 1))
         varied = self.decode(inputs, (codes[which] + VARIATION * noise)[:, count:])["futures"]
         return np.concatenate([output, varied], axis=1), probability
 

@@ -24,6 +24,7 @@ class FlowNetwork(Network):
         self.inception = Inception(config.encoder_width, config.encoder_depth, config.encoder_stages)
         shares = (0.25, 0.5, 0.75, 1, 1)[: config.encoder_stages + 2]
         self.decoder = SkipDecoder([max(4, round(config.width * share)) for share in shares])
+        self.rhythm = [dense(32), dense(3, None)] if config.measured_flow else []
         self.top = dense(2 * config.width)
         self.output_layer = conv(2 + CANDIDATES * config.measured_flow, activation=None, gain=0.1)
         self.recognition = [conv(width, stride=2) for width in (16, 32, 64, 64)]
@@ -40,7 +41,8 @@ class FlowNetwork(Network):
             candidates = inputs["candidates"]
             context |= {"across": candidates[..., 0::2], "down": candidates[..., 1::2], "reach": inputs["reach"]}
         maps = self.inception(joined(seen, self.compute_dtype))
-        summary = self.top(ops.mean(maps[-1], axis=(1, 2)))
+        overall = [ops.mean(maps[-1], axis=(1, 2)), *([inputs["rhythm"]] if self.settings.measured_flow else [])]
+        summary = self.top(joined(overall, self.compute_dtype))
         return context | {"summary": summary} | self.decoder.share(maps, summary)
 
     def _motion_features(self, inputs: Tensors) -> list[Tensor]:
@@ -49,8 +51,9 @@ class FlowNetwork(Network):
         speed = ops.sqrt(ops.square(dx) + ops.square(dy) + 1e-6)
         apart = ops.sqrt(ops.square(dx[..., 1:] - dx[..., :1]) + ops.square(dy[..., 1:] - dy[..., :1]) + 1e-6)
         level = ops.log1p(4 * speed) / 2
-        known = ops.broadcast_to(inputs["known"][:, None, None], (*dx.shape[:3], 3))
-        coarse = [dx * level / speed, dy * level / speed, level, ops.log1p(4 * apart) / 2, known]
+        beat = through(self.rhythm, inputs["rhythm"])
+        beat = ops.broadcast_to(beat[:, None, None], (*dx.shape[:3], beat.shape[-1]))
+        coarse = [dx * level / speed, dy * level / speed, level, ops.log1p(4 * apart) / 2, beat]
         clues = ops.log1p(ops.cast(inputs["clues"], "float32")) / 2
         return [double(joined(coarse, self.compute_dtype), clues.shape[1:3]), clues]
 

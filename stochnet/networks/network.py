@@ -13,15 +13,20 @@ Tensors = dict[str, Tensor]
 class Codebook(keras.Layer):
     """K learned noise vectors, and the odds that each gives the closest future."""
 
-    def __init__(self, count: int, dimensions: int) -> None:
+    def __init__(self, count: int, dimensions: int, anchored: bool) -> None:
         super().__init__()
+        self.anchored = anchored and count > 1
         self.codes = self.add_weight((count, dimensions), HeNormal((count / 2) ** 0.5), name="codes", autocast=False)
         # Fitted on validation data, since odds learned on the training data are too sure of themselves.
         self.temperature = self.add_weight((), "ones", trainable=False, name="temperature", autocast=False)
         self.odds = [dense(128), head(count)]
 
     def call(self, summary: Tensor) -> Tensor:
-        return through(self.odds, summary)
+        logits = through(self.odds, summary)
+        if not self.anchored:
+            return logits
+        first = ops.max(logits[:, 1:], axis=1, keepdims=True) + ops.softplus(logits[:, :1])
+        return ops.concatenate([first, logits[:, 1:]], axis=1)
 
 
 class Network(keras.Model):
@@ -37,7 +42,7 @@ class Network(keras.Model):
         super().__init__(autocast=False)
         self.settings = config
         self.prior_head = GaussianHead(config.latent) if learned_prior else None
-        self.codebook = Codebook(config.k, config.latent) if config.scheme == "codebook" else None
+        self.codebook = Codebook(config.k, config.latent, config.anchored) if config.scheme == "codebook" else None
 
     def encode(self, inputs: Tensors) -> Tensors:
         raise NotImplementedError

@@ -11,8 +11,11 @@ def frame_offsets(count: int, imitate: float, random: np.random.Generator) -> np
     """Which frames make an example, counted from its first: other frame rates skip frames or repeat them."""
     if random.random() >= imitate:
         return np.arange(count)
-    rate = random.choice([1, 2, 3, 4, 5 / 6, 4 / 5, 5 / 3, 1 / 2], p=[0.25, 0.25, 0.13, 0.07, 0.15, 0.07, 0.04, 0.04])
-    offsets = np.floor(random.random() + rate * np.arange(count)).astype(int)
+    offsets = np.arange(count)
+    if random.random() < 0.35:
+        kept = random.choice([5 / 6, 4 / 5, 1 / 2], p=[0.6, 0.3, 0.1])  # 25, 24 or 15 frames a second, shown at 30
+        offsets = np.floor(random.random() + kept * offsets).astype(int)
+    offsets *= random.choice([1, 2, 3, 4], p=[0.4, 0.33, 0.18, 0.09])
     return offsets[-1] - offsets if random.random() < 0.3 else offsets
 
 
@@ -64,7 +67,11 @@ def imitation(
             frames[index] = cv2.warpAffine(frames[index], matrix, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
     colours = np.diag(np.exp(random.normal(0, 0.2) + random.normal(0, 0.1, 3)))[random.permutation(3)]
     frames = [cv2.transform(frame, colours) for frame in frames]
-    if random.random() < 0.3:
+    if random.random() < 0.5:  # a sensor's grain, which also keeps a repeated frame from being an exact copy
+        spread = int(random.integers(1, 4))
+        grain = random.integers(-spread, spread + 1, (size[1] + len(frames), size[0], 3), np.int8)
+        frames = [cv2.add(frame, grain[i : i + size[1]], dtype=cv2.CV_8U) for i, frame in enumerate(frames)]
+    if random.random() < 0.25:
         quality = int(random.integers(60, 95))
         frames = [pictures.from_jpeg(pictures.to_jpeg(frame, quality)) for frame in frames]
     return frames

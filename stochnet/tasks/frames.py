@@ -19,7 +19,7 @@ from ..forecast import FrameForecast
 from ..noise import Draws
 from . import footage
 from .moments import Moments
-from .motion import describe_motion
+from .motion import MEASURED, describe_motion
 from .task import Arrays, Task, Windows
 
 DEFAULT_SECONDS = 1 / 3
@@ -32,12 +32,12 @@ class FramesConfig(Config):
     positive: ClassVar = (*Config.positive, "side", "crop_height", "crop_width", "width", "encoder_width")
 
     measured_flow: bool = True  # false gives the paper's network, which sees pixels only
-    side: int = 384  # frames are reduced to this longer side for the network; futures keep the source's size
+    side: int = 512  # frames are reduced to this longer side for the network; futures keep the source's size
     crop_height: int = 96
     crop_width: int = 96
     squeeze: bool = False  # resize whole frames to the crop's size, as the paper does, instead of cropping them
     imitate: float = 0.0  # the share of examples that imitate other cameras and frame rates
-    blind: float = 0.1  # how often older frames are withheld, so that the model also works from one
+    blind: float = 0.2  # how often older frames are withheld, so that the model also works from one
     persistence: float = 0.9  # the share of its speed that motion keeps from frame to frame, after the first
 
     width: int = 64
@@ -94,7 +94,9 @@ class FramesTask(Task[FramesConfig]):
             clip = self.clips[index]
             start, stop = period(clip, self.tracks[number] if number >= 0 else None, split) or (np.inf, -np.inf)
             start, stop = max(start, clip.first_frame), min(stop, clip.first_frame + len(clip.video or ()) - 1)
-            whole = (frames - self.config.history + 1 >= start) & (frames + self.config.horizon <= stop)
+            whole = (frames - min(self.config.history - 1, FIRST_SCORED) >= start) & (
+                frames + self.config.horizon <= stop
+            )
             on_stride = (frames - clip.first_frame - FIRST_SCORED) % (stride or self.config.stride) == 0
             found.append((index, number, frames[whole & on_stride]))
         return _windows(found)
@@ -156,16 +158,20 @@ class FramesTask(Task[FramesConfig]):
 
     def _describe(self, past: np.ndarray) -> Arrays:
         """The network's inputs from the frames that are known. The oldest stands in for those that are not."""
-        padded = past[np.maximum(np.arange(-self.config.history, 0) + len(past), 0)]
-        return {"frames": np.concatenate(list(padded), axis=-1)} | (
-            describe_motion(past) if self.config.measured_flow else {}
-        )
+        stacked = min(self.config.history, MEASURED) if self.config.measured_flow else self.config.history
+        inputs = {"frames": np.concatenate(list(past[np.maximum(np.arange(-stacked, 0) + len(past), 0)]), axis=-1)}
+        return inputs | describe_motion(past) if self.config.measured_flow else inputs
+
+    def _known(self, window: Windows) -> int:
+        """How many observed frames a window has; fewer than the history near the start of a video."""
+        return min(self.config.history, int(window.frame[0]) - self.clips[window.clip[0]].first_frame + 1)
 
     def inputs(self, windows: Windows) -> Arrays:
         described = []
         for one in windows.chunks(1):
-            known = min(self.config.history, int(one.frame[0]) - self.clips[one.clip[0]].first_frame + 1)
-            described.append(self._describe(np.array(self._reduced(self._read(one, np.arange(1 - known, 1), True)))))
+            described.append(
+                self._describe(np.array(self._reduced(self._read(one, np.arange(1 - self._known(one), 1), True))))
+            )
         return _stacked(described)
 
     def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
@@ -175,10 +181,10 @@ class FramesTask(Task[FramesConfig]):
     def _example(self, window: Windows, random: np.random.Generator, augment: bool) -> Arrays:
         config, clip = self.config, self.clips[window.clip[0]]
         imitate = config.imitate * augment
-        offsets = footage.frame_offsets(config.history + 1, imitate, random)
+        offsets = footage.frame_offsets(self._known(window) + 1, imitate, random)
         # Extra frames are taken from before the window, so none comes from the later, held-out part of a video.
         if window.frame[0] + 1 - offsets.max() < clip.first_frame:
-            offsets = np.arange(config.history + 1)
+            offsets = np.arange(len(offsets))
         frames = self._reduced(self._read(window, offsets - offsets.max() + 1))
         centre = footage.busy_place(frames[:-1], random) + random.uniform(-0.3, 0.3, 2) * self.crop
         if random.random() < imitate:

@@ -59,7 +59,7 @@ class Glimpses:
                 sources, maps, np.ndindex(len(members), rows.shape[1]), strict=True
             ):
                 cv2.warpAffine(source, matrix, (side, side), views[members[member], step], FROM_MAP)
-        return np.moveaxis(views, 1, 3).reshape(len(rows), side, side, -1), pictured
+        return np.ascontiguousarray(np.moveaxis(views, 1, 3)).reshape(len(rows), side, side, -1), pictured
 
     def _patches(self, clip: Clip, rows: np.ndarray) -> list[np.ndarray]:
         line = self.timeline

@@ -7,16 +7,22 @@ from .. import pictures
 
 SMALLEST = 32  # OpenCV's DIS needs pictures of about this many pixels each way
 CANDIDATES = 5
-CLUES = 3
+MEASURED = 4  # frames between which flow is measured
+BEATS = 6  # frame changes that make up the rhythm: enough to see the cycle of 25 frames a second shown at 30
 
 
-def measure_flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def measure_flow(before: np.ndarray, after: np.ndarray, quick: bool = False) -> np.ndarray:
     """How each pixel of the grey picture `after` has moved since `before`: [H, W, (dx, dy)]."""
     height, width = after.shape
     if min(height, width) < SMALLEST:
         margins = 0, max(0, SMALLEST - height), 0, max(0, SMALLEST - width)
         before, after = (cv2.copyMakeBorder(picture, *margins, cv2.BORDER_REPLICATE) for picture in (before, after))
-    return -cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(after, before, None)[:height, :width]
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    if quick:  # half the time of OpenCV's medium preset, and as good at foretelling the next frame
+        search.setPatchStride(4)
+        search.setGradientDescentIterations(12)
+        search.setVariationalRefinementIterations(2)
+    return -search.calc(after, before, None)[:height, :width]
 
 
 def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
@@ -25,13 +31,17 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
     `candidates` [H/2, W/2, 2 x 5] are guesses at the next flow: the last three flows as they would arrive at the next
     frame, the last one left in place, and the camera's share of it. `clues` [H, W, 3] tell where such guesses have
     just failed, which is where things are hidden, uncovered or change speed. `reach` [H/2, W/2, 1] is 0 where nothing
-    nearby has moved, and 1 everywhere if a single frame leaves that open.
+    nearby has moved, and 1 everywhere if a single frame leaves that open. `rhythm` [2 x 6] is how much each of
+    the last frames changed, and whether that is known: a converted frame rate repeats frames in a fixed cycle.
     """
-    greys = [pictures.grey(frame) for frame in frames[-4:]]
+    greys = [pictures.grey(frame) for frame in frames[-BEATS - 1 :]]
     height, width = greys[0].shape
     half = (width + 1) // 2, (height + 1) // 2
-    flows = [measure_flow(*pair) for pair in zip(greys[-2::-1], greys[:0:-1], strict=True)]  # newest first
-    known = np.arange(3) < len(flows)
+    pairs = list(zip(greys[-2::-1], greys[:0:-1], strict=True))  # newest first
+    flows = [measure_flow(*pair, quick=True) for pair in pairs[: MEASURED - 1]]
+    changes = np.log([0.1 + cv2.norm(*pair, cv2.NORM_L2SQR) / (height * width) for pair in pairs])
+    rhythm = np.zeros((2, BEATS), np.float32)
+    rhythm[0, : len(pairs)], rhythm[1, : len(pairs)] = (changes - changes.max(initial=-9)) / 2, 1
     flows = flows or [np.zeros((height, width, 2), np.float32)]
     flows += flows[-1:] * (3 - len(flows))
     last, before = greys[-1], greys[max(-2, -len(greys))]
@@ -41,12 +51,12 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
     older, oldest = pictures.warp(older, newest), pictures.warp(pictures.warp(oldest, older), newest)
     arriving = [pictures.carry(flow) for flow in (newest, older, oldest)]
     speed = cv2.magnitude(*cv2.split(cv2.max(cv2.max(np.abs(newest), np.abs(older)), np.abs(oldest))))
-    reach = np.clip(2 * cv2.blur(speed, (7, 7)) - 0.05, 0, 2) if known[0] else np.ones_like(speed)
+    reach = np.clip(2 * cv2.blur(speed, (7, 7)) - 0.05, 0, 2) if pairs else np.ones_like(speed)
     return {
         "candidates": 2 * cv2.merge([*arriving, newest, _camera(newest)]),
         "clues": cv2.merge([cv2.absdiff(last, guess) for guess in guesses]),
         "reach": reach[..., None],
-        "known": known.astype(np.float32),
+        "rhythm": rhythm.ravel(),
     }
 
 

@@ -4,6 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from ..data.clip import Clip, Dataset
@@ -13,6 +14,8 @@ from ..noise import Draws
 from .glimpses import Glimpses
 from .points import PointsConfig, PointsTask, with_presence
 from .task import Arrays, Windows
+
+NEVER = -1e15  # a frame at which nothing is seen
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class ObjectsConfig(PointsConfig):
 
     mirror: bool = True
     reverse: float = 0.0  # the share of examples played backwards
+    slide: float = 0.0  # the share forecast from an earlier step, with the shorter history that leaves
+    tint: float = 0.15  # the spread of the glimpses' log brightness, and twice that of each colour
     zoom: float = 0.2  # the spread of log scale
     stretch: float = 0.0  # the same along one axis, as under perspective
     jitter: float = 0.0  # the most noise added to observed points, in `scale`
@@ -77,10 +82,13 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         return self._view(windows, self.times(windows, 1 - self.config.history, 0), None)
 
     def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
-        history = self.config.history
-        times = self.times(windows, 1 - history, self.config.horizon)
+        config = self.config
+        times = self.times(windows, 1 - config.history, config.horizon)
         if draws:
-            times = np.where(draws.chance(self.config.reverse)[:, None], times[:, ::-1], times)
+            times = np.where(draws.chance(config.reverse)[:, None], times[:, ::-1], times)
+            slid = draws.chance(config.slide) * draws.uniform(high=config.history - 1).astype(int)
+            places = np.arange(times.shape[1]) - slid[:, None]
+            times = np.where(places < 0, NEVER, np.take_along_axis(times, np.maximum(places, 0), 1))
         return self._view(windows, times, draws)
 
     def _view(self, windows: Windows, times: np.ndarray, draws: Draws | None) -> Arrays:
@@ -114,8 +122,11 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             batch["neighbours"] = with_presence(seen(crowd))
         if config.glimpses:
             views, pictured = self.glimpses.cut(rows[:, -config.glimpses :], axes / zoom[:, None, None])
-            if draws and config.motion:
-                pictured &= ~draws.chance(config.blind)
+            if draws:
+                pictured &= ~draws.chance(config.blind * config.motion)
+                gains = np.exp(config.tint * (draws.normal(1) + draws.normal(3) / 2))
+                for view, gain in zip(views, gains, strict=True):
+                    cv2.multiply(pixels := view.reshape(len(view), -1, 3), (*gain.tolist(), 0), pixels)
             batch |= {"glimpses": views, "pictured": pictured}
         if times.shape[1] > history:
             batch["target"] = seen(path[:, history:])[:, :, None]
