@@ -13,7 +13,7 @@ from stochnet.sources import read_source
 
 VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
 UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still
-SETTINGS = {"imitate": 0.85, "batch_size": 16, "steps": 8000, "learning_rate": 1.5e-3, "validations": 16}
+SETTINGS = {"imitate": 0.85, "batch_size": 16, "steps": 10_000, "learning_rate": 1.5e-3, "validations": 20}
 
 
 def prepare(folder: Path, store: Path) -> None:
