@@ -28,7 +28,7 @@ def gpu() -> tuple[str, float] | None:
 @cache
 def _keep_compilations() -> None:
     """Compiling for a GPU can take a minute, so it is kept for later commands, unless the user has chosen a place."""
-    if gpu() and jax.config.jax_compilation_cache_dir is None:
+    if gpu() and jax.config.values["jax_compilation_cache_dir"] is None:
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(caches / "stochnet" / "jax"))
 
