@@ -41,7 +41,7 @@ PRESETS = {
     "joints": Preset(
         "joints",
         small={
-            **{"scheme": "va", "history": 5, "crops": 5, "horizon": 15, "stride": 5, "nu": 0.02},
+            **{"scheme": "va", "history": 5, "crops": 5, "horizon": 15, "stride": 5, "nu": 0.03},
             **{"steps": 2000, "batch_size": 32, "averaging": 0.1, "weight_decay": 0.05, "turn": 0.1, "stretch": 0.1},
             **{"validation_examples": 512, "pool": 200, "decode_batch": 1024},
         },
@@ -57,7 +57,7 @@ PRESETS = {
             **{"scheme": "codebook", "network": "feedforward", "k": 20, "softening": 0.3, "central": 0.02},
             **{"history": 3, "horizon": 5, "step_seconds": 0.2, "stride": 15, "nu": 0.02, "kl_doubling": True},
             **{"steps": 5000, "batch_size": 128, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
-            **{"turn": 0.08, "stretch": 0.1, "pace": 0.15, "hide": 0.02},
+            **{"turn": 0.04, "stretch": 0.1, "pace": 0.1, "hide": 0.02},
         },
         paper={
             **{"scheme": "va", "network": "recurrent", "error": "velocity", "teacher_forcing": True, "width": 1024},

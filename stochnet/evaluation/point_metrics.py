@@ -65,7 +65,20 @@ def point_metrics(forecast: PointForecast) -> dict[str, np.ndarray]:
         "energy": (weights * ade).sum(1) - spread,
         "apd": pairs / max(1, n * (n - 1) / 2),
     }
+    if forecast.skeleton and forecast.skeleton.limbs:
+        metrics["limb_error"] = (weights * _limb_error(forecast, mask, np.array(forecast.skeleton.limbs))).sum(1)
     return metrics | closest(forecast.probability, ade)
+
+
+def _limb_error(forecast: PointForecast, mask: np.ndarray, limbs: np.ndarray) -> np.ndarray:
+    """How far each future's limbs [L, 2] are from their true lengths, [N, n]."""
+
+    def lengths(points: np.ndarray) -> np.ndarray:
+        return _length(points[..., limbs[:, 0], :] - points[..., limbs[:, 1], :])
+
+    return _mean(
+        np.nan_to_num(np.abs(lengths(forecast.points) - lengths(forecast.truth)[:, None])), mask[..., limbs].all(-1)
+    )
 
 
 def closest(probability: np.ndarray | None, errors: np.ndarray) -> dict[str, np.ndarray]:
