@@ -41,13 +41,14 @@ PRESETS = {
     "joints": Preset(
         "joints",
         small={
-            **{"scheme": "va", "history": 5, "crops": 5, "horizon": 15, "stride": 5, "nu": 0.03},
+            **{"scheme": "va", "history": 5, "crops": 5, "horizon": 15, "stride": 5, "nu": 0.06},
             **{"steps": 2000, "batch_size": 32, "averaging": 0.1, "weight_decay": 0.05, "turn": 0.1, "stretch": 0.1},
             **{"validation_examples": 512, "pool": 200, "decode_batch": 1024},
         },
         paper={
             **FULL_INCEPTION,
-            **{"motion": False, "error": "velocity", "crop_pixels": 224, "width": 1024, "map_width": 256},
+            **{"motion": False, "differences": False, "error": "velocity", "nu": 0.02},
+            **{"crop_pixels": 224, "width": 1024, "map_width": 256},
             **{"pretrain_steps": 10_000, "steps": 50_000, "learning_rate": 2e-4, "decode_batch": 60},
         },
     ),

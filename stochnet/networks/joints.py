@@ -13,6 +13,15 @@ from .bodies import BodyNetwork
 from .network import Tensors
 
 
+def stacked(crops: Tensor, config: JointsConfig) -> Tensor:
+    """The encoder's input. Its first layer could take the differences itself, but is slow to learn to."""
+    frames = signed(crops, "float32")
+    if not config.differences or config.crops == 1:
+        return frames
+    last = frames[..., -3:]
+    return ops.concatenate([2 * (frames[..., :-3] - ops.tile(last, (1, 1, 1, config.crops - 1))), last], axis=-1)
+
+
 def read_at(maps: Tensor, pixels: Tensor, side: int) -> Tensor:
     """Feature maps [B, h, w, C] of a crop with `side` pixels, at places [B, J, (x, y, ...)] in that crop."""
     places = (pixels[..., :2] + 0.5) * maps.shape[1] / side - 0.5
@@ -32,7 +41,7 @@ class JointsNetwork(BodyNetwork):
 
     def encode(self, inputs: Tensors) -> Tensors:
         pictured = ops.cast(inputs["pictured"][:, None, None, None], self.compute_dtype)
-        maps = [each * pictured for each in self.inception(signed(inputs["crops"], self.compute_dtype))]
+        maps = [each * pictured for each in self.inception(stacked(inputs["crops"], self.settings))]
         parts = [self.scene(flat(maps[-1]))]
         if self.motion is not None:
             parts.append(self.motion(flat(self.observed(inputs))))

@@ -13,6 +13,7 @@ class JointsConfig(BodiesConfig):
     positive: ClassVar = (*BodiesConfig.positive, "crops", "encoder_depth", "encoder_stages", "map_width")
 
     decoder: str = "indexed"
+    differences: bool = True  # give earlier frames as differences from the last; the paper stacks them as they are
     map_width: int = 32  # channels of the indexed decoder's feature maps
     encoder_depth: int = 1
     encoder_stages: int = 1

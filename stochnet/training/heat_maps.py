@@ -9,10 +9,11 @@ from keras import ops
 
 from .. import backend
 from ..cluster import this_worker
-from ..layers.basic import conv, signed
+from ..layers.basic import conv
 from ..layers.inception import Inception
 from ..layers.upsampling import SkipDecoder
 from ..networks import precision_of, set_weights
+from ..networks.joints import stacked
 from ..networks.network import Tensors
 from ..noise import Draws
 from ..progress import log
@@ -33,13 +34,13 @@ class HeatMaps(keras.Model):
     def __init__(self, inception: Inception, config: JointsConfig) -> None:
         super().__init__(autocast=False)
         assert config.skeleton
-        self.inception = inception
+        self.settings, self.inception = config, inception
         self.decoder = SkipDecoder([config.map_width] * (config.encoder_stages + 2))
         self.logits = conv(config.crops * len(config.skeleton.joints), 1, activation=None, gain=0.1, dtype="float32")
 
     def call(self, inputs: Tensors) -> Tensors:
         """Per example: the cross-entropy against a Gaussian at each joint, and how far the peaks miss, in pixels."""
-        maps = self.inception(signed(inputs["crops"], self.compute_dtype))
+        maps = self.inception(stacked(inputs["crops"], self.settings))
         summary = ops.mean(maps[-1], axis=(1, 2))
         logits = self.logits(self.decoder.expand(self.decoder.share(maps, summary), 0 * summary[:, None, :1]))
         batch, cells, _, count = logits.shape
