@@ -23,7 +23,7 @@ FULL_INCEPTION = {"encoder_width": 1.0, "encoder_depth": 4, "encoder_stages": 3}
 TRAJECTORIES = {
     **{"scheme": "codebook", "k": 20, "history": 8, "horizon": 12, "final_weight": 0.5},
     **{"steps": 5000, "batch_size": 256, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
-    **{"softening": 0.3, "central": 0.02, "reverse": 0.5, "zoom": 0.35, "slide": 0.5, "validation_examples": 4096},
+    **{"softening": 0.3, "central": 0.02, "reverse": 0.5, "validation_examples": 4096},
 }
 
 PRESETS = {
@@ -31,13 +31,20 @@ PRESETS = {
         "objects",
         small={
             **{"scheme": "mcbest", "error": "velocity", "history": 8, "min_history": 8, "horizon": 100, "stride": 10},
+            "latent": 4,  # in few dimensions, a draw's density says more about how likely its future is
             **{"neighbours": 0, "glimpses": 1000, "glimpse_span": 256, "steps": 2500, "averaging": 0.1, "nu": 0.02},
         },
         paper={**FULL_INCEPTION, "glimpse_pixels": 64, "width": 1024, "steps": 50_000, "learning_rate": 2e-4},
     ),
-    "sdd": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpse_span": 400}, benchmark=True),
-    "eth-ucy": Preset("objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpses": 0, "jitter": 0.15}, benchmark=True),
-    "tracks": Preset("objects", {**TRAJECTORIES, "steps": 3000}),
+    "sdd": Preset(
+        "objects",
+        {**TRAJECTORIES, "step_seconds": 0.4, "glimpse_span": 400, "zoom": 0.35, "slide": 0.5, "steps": 10_000},
+        benchmark=True,
+    ),
+    "eth-ucy": Preset(
+        "objects", {**TRAJECTORIES, "step_seconds": 0.4, "glimpses": 0, "jitter": 0.15, "steps": 6000}, benchmark=True
+    ),
+    "tracks": Preset("objects", {**TRAJECTORIES, "steps": 3000, "slide": 0.3}),
     "joints": Preset(
         "joints",
         small={
