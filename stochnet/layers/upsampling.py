@@ -3,6 +3,7 @@
 import keras
 from keras import ops
 
+from ..backend import fused
 from .basic import Tensor, conv, dense
 
 
@@ -12,6 +13,7 @@ def _interleave(even: Tensor, odd: Tensor, axis: int) -> Tensor:
     return ops.reshape(ops.stack([even, odd], axis=axis + 1), shape)
 
 
+@fused
 def double(maps: Tensor, size: tuple[int, int], smooth: bool = False) -> Tensor:
     """Maps [N, h, w, C] at twice the size, cut to `size`. Built from slices, whose gradients XLA always has."""
     for axis in (2, 1):
@@ -47,12 +49,19 @@ class SkipDecoder(keras.Layer):
 
     def expand(self, context: dict[str, Tensor], latents: Tensor) -> Tensor:
         """Latents [B, K, d] to the finest features [B K, h, w, C]."""
-        batch, draws, _ = latents.shape
-        own = self.from_latent(latents)[:, :, None, None]
-        for level in reversed(range(len(self.from_skip))):
-            shared = context[f"skip{level}"]
-            features = ops.reshape(ops.relu(shared[:, None] + own), (batch * draws, *shared.shape[1:]))
-            if level:
-                finer = context[f"skip{level - 1}"].shape[1:]
-                own = ops.reshape(double(self.from_above[level - 1](features), finer[:2]), (batch, draws, *finer))
+        *finer, top = (context[f"skip{level}"] for level in range(len(self.from_skip)))
+        features = _activated(top, self.from_latent(latents)[:, :, None, None])
+        for shared, layer in zip(finer[::-1], self.from_above[::-1], strict=True):
+            features = _joined_to_skip(shared, layer(features))
         return features
+
+
+def _activated(shared: Tensor, own: Tensor) -> Tensor:
+    """[B, h, w, C] and each draw's own [B, K, ...] to [B K, h, w, C]."""
+    return ops.reshape(ops.relu(shared[:, None] + own), (-1, *shared.shape[1:]))
+
+
+@fused
+def _joined_to_skip(shared: Tensor, above: Tensor) -> Tensor:
+    doubled = double(above, tuple(shared.shape[1:3]))
+    return _activated(shared, ops.reshape(doubled, (shared.shape[0], -1, *shared.shape[1:])))

@@ -3,13 +3,24 @@
 import keras
 from keras import ops
 
+from ..backend import fused
 from .basic import HeNormal, Tensor
 
 CONVOLUTIONS = {2: keras.layers.Conv2D, 3: keras.layers.Conv3D}
 
 
+class HalvingVideo(keras.layers.Conv3D):
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        """Two frames meet only the middle of the kernel, and oneDNN is very slow on so shallow a volume."""
+        if inputs.shape[1] != 2:
+            return super().convolution_op(inputs, kernel)
+        both = ops.concatenate(ops.unstack(inputs, axis=1), axis=-1)
+        return ops.conv(both, ops.concatenate(ops.unstack(kernel)[1:3], axis=2), 2, "same")[:, None]
+
+
 def halving(filters: int, rank: int = 3) -> keras.Layer:
-    return CONVOLUTIONS[rank](filters, 4, 2, "same", use_bias=False, kernel_initializer=HeNormal(0.5))
+    kind = HalvingVideo if rank == 3 else CONVOLUTIONS[rank]
+    return kind(filters, 4, 2, "same", use_bias=False, kernel_initializer=HeNormal(0.5))
 
 
 class Doubling(keras.Layer):
@@ -26,14 +37,17 @@ class Doubling(keras.Layer):
         self.bias = self.add_weight((filters,), "zeros", name="bias") if bias else None
 
     def call(self, features: Tensor) -> Tensor:
-        rank = self.rank
-        parities = self.parities(ops.pad(features, [(0, 0), *[(1, 1)] * rank, (0, 0)]))
-        sides = parities.shape[1:-1]
-        parities = ops.reshape(parities, (-1, *sides, *[2] * rank, self.filters))
-        order = [axis + offset for axis in range(1, rank + 1) for offset in (0, rank)]
-        woven = ops.transpose(parities, [0, *order, 2 * rank + 1])
-        doubled = ops.reshape(woven, (-1, *(2 * side for side in sides), self.filters))[:, *[slice(1, -1)] * rank]
+        doubled = _woven(self.parities(ops.pad(features, [(0, 0), *[(1, 1)] * self.rank, (0, 0)])), self.filters)
         return doubled if self.bias is None else doubled + self.bias
+
+
+@fused
+def _woven(parities: Tensor, filters: int) -> Tensor:
+    rank = len(sides := parities.shape[1:-1])
+    parities = ops.reshape(parities, (-1, *sides, *[2] * rank, filters))
+    order = [axis + offset for axis in range(1, rank + 1) for offset in (0, rank)]
+    woven = ops.transpose(parities, [0, *order, 2 * rank + 1])
+    return ops.reshape(woven, (-1, *(2 * side for side in sides), filters))[:, *[slice(1, -1)] * rank]
 
 
 class Normed(keras.Layer):

@@ -1,42 +1,24 @@
-"""Bilinear sampling, differentiable in the image and in the places."""
+"""Bilinear sampling, differentiable in the image and in the places.
+
+Finding the cells, fetching their corners and blending them are fused apart. In one piece, XLA gives a CPU loops
+that it cannot vectorise, and they take five times as long.
+"""
 
 from keras import ops
 
+from ..backend import fused
 from .basic import Tensor
 
 
 def sample_bilinear(image: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Read `image` [B, H, W, C] at float32 pixel places [B, ...]. Places outside it repeat the border."""
-    batch, height, width, channels = ops.shape(image)
-    top, down = _cell(y, height)
-    left, across = _cell(x, width)
-    first = ops.reshape(ops.arange(batch, dtype="int32") * height * width, (-1,) + (1,) * (len(x.shape) - 1))
-    corner = first + top * width + left
-    pixels = ops.reshape(image, (-1, channels))
-    right, below = ops.minimum(width - 1, 1), ops.minimum(height - 1, 1) * width
-
-    def along(start: Tensor) -> Tensor:
-        near, far = (ops.cast(ops.take(pixels, index, axis=0), "float32") for index in (start, start + right))
-        return near + across * (far - near)
-
-    upper = along(corner)
-    return upper + down * (along(corner + below) - upper)
-
-
-def _cell(place: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-    """The index of the pixel before a place, and how far past it the place lies."""
-    before = ops.clip(ops.floor(ops.stop_gradient(place)), 0, ops.cast(ops.maximum(size - 2, 0), "float32"))
-    past = place - before
-    # `clip` has another gradient at its bounds on each backend. These comparisons give TensorFlow Addons' on both.
-    past = ops.where(past > 0, ops.where(past <= 1, past, 1.0), 0.0)
-    return ops.cast(before, "int32"), past[..., None]
+    first, across, down = _cells(x, y, *ops.shape(image)[1:3])
+    return _blend(_corners(image, first), across[..., None], down[..., None])
 
 
 def warp(image: Tensor, dx: Tensor, dy: Tensor) -> Tensor:
     """out[y, x] = image[y - dy, x - dx]. Flows [B, ..., H, W] may hold several draws for each image."""
-    _, height, width, _ = ops.shape(image)
-    x, y = ops.cast(ops.arange(width), "float32"), ops.cast(ops.arange(height), "float32")
-    return sample_bilinear(image, x - dx, y[:, None] - dy)
+    return sample_bilinear(image, *_sources(dx, dy))
 
 
 def dense_image_warp(image: Tensor, flow: Tensor, name: str | None = None) -> Tensor:
@@ -45,5 +27,74 @@ def dense_image_warp(image: Tensor, flow: Tensor, name: str | None = None) -> Te
     `image` is [B, H, W, C] and `flow` [B, H, W, 2]. Places are computed in float32 whatever the image's type.
     """
     image, flow = ops.convert_to_tensor(image), ops.cast(flow, "float32")
-    warped = warp(image, flow[..., 1], flow[..., 0])
+    warped = warp(image, *ops.unstack(flow, 2, axis=-1)[::-1])
     return ops.cast(warped, image.dtype) if "float" in str(image.dtype) else warped
+
+
+def warp_error(picture: Tensor, flows: Tensor, target: Tensor) -> Tensor:
+    """The mean of (warp(picture) - target)^2, [B, K], for uint8 RGB [B, H, W, 3] and flows [B, K, H, W, (dx, dy)].
+
+    A pixel's three colours are fetched as one integer, and the K warped pictures are never stored.
+    """
+    first, across, down = _cells_behind(flows)
+    squared = _squared_misses(_corners(_packed(picture), first), across, down, _packed(target)[:, None])
+    return ops.mean(squared, axis=(2, 3)) / 3
+
+
+def _sources(dx: Tensor, dy: Tensor) -> tuple[Tensor, Tensor]:
+    y, x = (ops.cast(ops.arange(side), "float32") for side in ops.shape(dx)[-2:])
+    return x - dx, y[:, None] - dy
+
+
+@fused
+def _cells_behind(flows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return _cells(*_sources(flows[..., 0], flows[..., 1]), *ops.shape(flows)[2:4])
+
+
+@fused
+def _cells(x: Tensor, y: Tensor, height: Tensor, width: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The index among all B H W pixels of the one above and left of each place, and how far past it the place lies."""
+    (top, down), (left, across) = _cell(y, height), _cell(x, width)
+    example = ops.reshape(ops.arange(ops.shape(x)[0], dtype="int32"), (-1,) + (1,) * (len(x.shape) - 1))
+    return (example * height + top) * width + left, across, down
+
+
+def _cell(place: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
+    before = ops.clip(ops.floor(ops.stop_gradient(place)), 0, ops.cast(ops.maximum(size - 2, 0), "float32"))
+    past = place - before
+    # `clip` has another gradient at its bounds on each backend. These comparisons give TensorFlow Addons' on both.
+    return ops.cast(before, "int32"), ops.where(past > 0, ops.where(past <= 1, past, 1.0), 0.0)
+
+
+@fused
+def _corners(image: Tensor, first: Tensor) -> list[Tensor]:
+    _, height, width, *channels = ops.shape(image)
+    pixels = ops.reshape(image, (-1, *channels))
+    right, below = ops.minimum(width - 1, 1), ops.minimum(height - 1, 1) * width
+    return [ops.take(pixels, index, axis=0) for index in (first, first + right, first + below, first + below + right)]
+
+
+@fused
+def _blend(corners: list[Tensor], across: Tensor, down: Tensor) -> Tensor:
+    top_left, top_right, bottom_left, bottom_right = (ops.cast(corner, "float32") for corner in corners)
+    upper = top_left + across * (top_right - top_left)
+    return upper + down * (bottom_left + across * (bottom_right - bottom_left) - upper)
+
+
+@fused
+def _packed(picture: Tensor) -> Tensor:
+    red, green, blue = ops.unstack(ops.cast(picture, "int32"), 3, axis=-1)
+    return red + 2**8 * green + 2**16 * blue
+
+
+def _colour(packed: Tensor, index: int) -> Tensor:
+    return ops.cast(ops.bitwise_and(ops.right_shift(packed, 8 * index), 255), "float32")
+
+
+@fused
+def _squared_misses(corners: list[Tensor], across: Tensor, down: Tensor, target: Tensor) -> Tensor:
+    red, green, blue = (
+        ops.square(_blend([_colour(corner, index) for corner in corners], across, down) - _colour(target, index))
+        for index in range(3)
+    )
+    return red + green + blue

@@ -7,7 +7,7 @@ from keras import ops
 
 from ..config import Config
 from ..layers.basic import Tensor
-from ..layers.warp import warp
+from ..layers.warp import warp_error
 from ..networks.network import Tensors
 from ..tasks.points import PointsConfig
 
@@ -43,6 +43,4 @@ def distance_error(inputs: Tensors, offsets: Tensor, final_weight: float) -> Ten
 
 def pixel_error(inputs: Tensors, flows: Tensor) -> Tensor:
     """The squared error of the last frame warped by flows [B, K, H, W, (dx, dy)], in each example's own `unit`."""
-    warped = warp(ops.cast(inputs["frames"][..., -3:], "float32"), flows[..., 0], flows[..., 1])
-    squared = ops.square(warped - ops.cast(inputs["target"][:, None], "float32"))
-    return ops.mean(squared, axis=(2, 3, 4)) * ops.square(inputs["unit"][:, None])
+    return warp_error(inputs["frames"][..., -3:], flows, inputs["target"]) * ops.square(inputs["unit"][:, None])

@@ -56,8 +56,11 @@ class Joints(Body):
         def at_joints(maps: Tensor) -> Tensor:
             return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)[:, :, 0].mT
 
-        pictured = batch["pictured"][:, None, None, None]
-        maps = [each * pictured.to(each.dtype) for each in self.inception(batch["crops"])]
+        frames, pictured = pictures(batch["crops"]), batch["pictured"][:, None, None, None]
+        if self.config.differences:
+            earlier, last = frames.movedim(1, -1).unflatten(-1, (-1, 3)).split([self.config.crops - 1, 1], -2)
+            frames = torch.cat([2 * (earlier - last), last], -2).flatten(-2).movedim(-1, 1)
+        maps = [each * pictured.to(each.dtype) for each in self.inception(frames)]
         observed = self.described(batch["past"], velocities(batch["past"]))
         summary = self.top(torch.cat([self.scene(flat(maps[-1])), self.motion(observed.flatten(1))], -1))
         finest = self.from_skip(torch.cat([at_joints(maps[0]), observed.transpose(1, 2).flatten(2)], -1))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import Batch, GaussianHead, Inception, SkipDecoder, Weights, conv, linear, relu
+from .layers import Batch, GaussianHead, Inception, SkipDecoder, Weights, conv, linear, pictures, relu
 from .schemes import best_of_k, draw
 
 
@@ -30,7 +30,7 @@ class Flow(nn.Module):
         self.output_layer = conv(weights["output_layer"])
 
     def forward(self, batch: Batch) -> Batch:
-        maps = self.inception(batch["frames"])
+        maps = self.inception(pictures(batch["frames"]))
         summary = self.top(maps[-1].mean((2, 3)))
         shared = self.decoder.share(maps, summary)
         last, target = (

@@ -115,8 +115,8 @@ class Inception(nn.Module):
             for stage, blocks in enumerate(weights["stages"])
         )
 
-    def forward(self, pixels: Tensor) -> list[Tensor]:
-        maps = [self.stem[0](pictures(pixels))]
+    def forward(self, frames: Tensor) -> list[Tensor]:
+        maps = [self.stem[0](frames)]
         maps.append(self.stem[1](halve(maps[-1])))
         for index, stage in enumerate(self.stages):
             maps.append(stage(maps[-1] if index else halve(maps[-1])))

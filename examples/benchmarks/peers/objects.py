@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .layers import Batch, GaussianHead, Inception, Weights, exact, flat, linear, relu
+from .layers import Batch, GaussianHead, Inception, Weights, exact, flat, linear, pictures, relu
 from .schemes import best_of_k, draw, point_error, velocities
 
 
@@ -24,7 +24,7 @@ class Objects(nn.Module):
         steps = velocities(past)
         changes = (steps - steps[:, -1:]) * past[..., 2:]
         motion = self.motion(torch.cat([past[..., :2] / 4, steps, 2 * changes, past[..., 2:]], -1).flatten(1))
-        scene = self.scene(flat(self.inception(batch["glimpses"])[-1])) * batch["pictured"][:, None]
+        scene = self.scene(flat(self.inception(pictures(batch["glimpses"]))[-1])) * batch["pictured"][:, None]
         summary = self.top(torch.cat([motion, scene], -1))
         shared = self.from_summary(summary)
 

@@ -1,0 +1,78 @@
+"""The fused and packed forms of the layers give the values and gradients of the plain ones."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import map_coordinates
+
+from stochnet import backend
+from stochnet.layers.upsampling import double
+from stochnet.layers.volumes import halving
+from stochnet.layers.warp import warp, warp_error
+
+RANDOM = np.random.default_rng(0)
+
+
+def with_gradients(function, *arrays, compiled):
+    """The function's result, and the gradients of its sum of squares."""
+    if backend.ON_JAX:
+        import jax
+
+        def both(*given):
+            result, pull_back = jax.vjp(function, *given)
+            return [result, *pull_back(2 * result)]
+
+        return (jax.jit(both) if compiled else both)(*arrays)
+    import tensorflow as tf
+
+    def both(*given):
+        with tf.GradientTape() as tape:
+            tape.watch(given)
+            result = function(*given)
+        return [result, *map(tf.convert_to_tensor, tape.gradient(result, given, 2 * result))]
+
+    return (tf.function(both, autograph=False) if compiled else both)(*map(tf.constant, arrays))
+
+
+def assert_alike(results, expected):
+    for result, wanted in zip(results, expected, strict=True):
+        assert np.abs(wanted).max() > 0
+        np.testing.assert_allclose(result, wanted, atol=1e-5 * np.abs(wanted).max())
+
+
+def test_the_packed_error_is_that_of_the_warp():
+    from keras import ops
+
+    picture, target = RANDOM.integers(0, 256, (2, 2, 5, 7, 3), np.uint8)
+    flows = RANDOM.normal(0, 3, (2, 3, 5, 7, 2)).astype(np.float32)
+
+    def plain(flows):
+        missed = warp(picture, flows[..., 0], flows[..., 1]) - target[:, None].astype(np.float32)
+        return ops.mean(ops.square(missed), axis=(2, 3, 4))
+
+    packed = with_gradients(lambda flows: warp_error(picture, flows, target), flows, compiled=True)
+    assert_alike(packed, with_gradients(plain, flows, compiled=False))
+    places = np.indices((5, 7)) - np.moveaxis(flows[1, 2, ..., ::-1], -1, 0)
+    warped = [
+        map_coordinates(plane, places, float, order=1, mode="nearest") for plane in np.moveaxis(picture[1], -1, 0)
+    ]
+    assert float(packed[0][1, 2]) == pytest.approx(np.square(np.dstack(warped) - target[1]).mean(), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (warp, [(2, 5, 7, 4), (2, 5, 7), (2, 5, 7)]),
+        (lambda maps: double(maps, (5, 8), smooth=True), [(2, 3, 4, 2)]),
+    ],
+    ids=["warp", "double"],
+)
+def test_fusing_changes_nothing(function, shapes):
+    arrays = [RANDOM.normal(0, 2, shape).astype(np.float32) for shape in shapes]
+    assert_alike(with_gradients(function, *arrays, compiled=True), with_gradients(function, *arrays, compiled=False))
+
+
+def test_two_frames_are_halved_as_by_a_3d_convolution():
+    from keras import ops
+
+    layer, video = halving(5), RANDOM.normal(0, 1, (2, 2, 4, 6, 3)).astype(np.float32)
+    assert_alike([layer(video)], [ops.conv(video, layer.kernel.value, 2, "same")])
