@@ -76,9 +76,8 @@ def _limb_error(forecast: PointForecast, mask: np.ndarray, limbs: np.ndarray) ->
     def lengths(points: np.ndarray) -> np.ndarray:
         return _length(points[..., limbs[:, 0], :] - points[..., limbs[:, 1], :])
 
-    return _mean(
-        np.nan_to_num(np.abs(lengths(forecast.points) - lengths(forecast.truth)[:, None])), mask[..., limbs].all(-1)
-    )
+    errors = np.abs(lengths(forecast.points) - lengths(forecast.truth)[:, None])
+    return _mean(np.nan_to_num(errors), mask[..., limbs[:, 0]] & mask[..., limbs[:, 1]])
 
 
 def closest(probability: np.ndarray | None, errors: np.ndarray) -> dict[str, np.ndarray]:

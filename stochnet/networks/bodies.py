@@ -23,6 +23,8 @@ def future_poses(inputs: Tensors) -> Tensor:
 class BodyNetwork(Network):
     """Inside, velocities are counted in the training data's typical step, so that they are near 1 at any frame rate."""
 
+    settings: BodiesConfig
+
     def __init__(self, config: BodiesConfig, learned_prior: bool, recognition_width: int) -> None:
         super().__init__(config, learned_prior)
         assert config.skeleton

@@ -29,6 +29,8 @@ def read_at(maps: Tensor, pixels: Tensor, side: int) -> Tensor:
 
 
 class JointsNetwork(BodyNetwork):
+    settings: JointsConfig
+
     def __init__(self, config: JointsConfig) -> None:
         super().__init__(config, learned_prior=True, recognition_width=config.width)
         self.inception = Inception(config.encoder_width, config.encoder_depth, config.encoder_stages)

@@ -12,6 +12,8 @@ from .network import Tensors
 
 
 class PoseNetwork(BodyNetwork):
+    settings: PoseConfig
+
     def __init__(self, config: PoseConfig) -> None:
         super().__init__(config, learned_prior=False, recognition_width=config.recognition_width)
         if config.crops:
