@@ -12,6 +12,7 @@ from queue import SimpleQueue
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .errors import StochnetError
 
@@ -22,7 +23,7 @@ class Stacker:
     """One process, and the stack [depth, B, ...] that it fills."""
 
     def __init__(self, batch: Callable[[int], Arrays], example: Arrays, depth: int) -> None:
-        self.stack = {name: _shared((depth, *array.shape), array.dtype) for name, array in example.items()}
+        self.stack = {name: shared_array((depth, *array.shape), array.dtype) for name, array in example.items()}
         self._pipe, far_end = multiprocessing.Pipe()
         self._process = multiprocessing.get_context("fork").Process(target=self._serve, args=(batch, far_end))
         self._process.daemon = True
@@ -59,8 +60,9 @@ class Stacker:
                     pipe.send(None)
 
 
-def _shared(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    return np.ndarray(shape, dtype, mmap.mmap(-1, max(1, int(np.prod(shape)) * dtype.itemsize)))
+def shared_array(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Zeros in memory that processes forked later can write to."""
+    return np.ndarray(shape, dtype, mmap.mmap(-1, max(1, int(np.prod(shape)) * np.dtype(dtype).itemsize)))
 
 
 @contextmanager

@@ -69,5 +69,10 @@ def carry(flow: np.ndarray) -> np.ndarray:
     return warp(flow, cv2.blur(flow * weight, reach) / np.maximum(cv2.blur(weight, reach), 1e-4))
 
 
+def by_channel(stacked: np.ndarray) -> np.ndarray:
+    """RGB pictures [F, ..., 3] as [..., 3 F]. NumPy takes several times as long, moving three bytes at a time."""
+    return cv2.transpose(stacked.reshape(len(stacked), -1, 3)).reshape(*stacked.shape[1:-1], -1)
+
+
 def grey(picture: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)

@@ -15,6 +15,7 @@ from cases import NETWORKS, WARP_SHAPE
 from contestant import hand_over, say, seconds_each, serve
 
 from stochnet import backend
+from stochnet.data.decoded import KeptVideo
 from stochnet.data.splits import assign_splits
 from stochnet.data.store import read_store
 from stochnet.layers import dense_image_warp
@@ -114,6 +115,9 @@ def training(preset: str, size: str, stores: Path) -> None:
     trainer = trainer_for(preset, size, {}, stores / f"{preset}.h5")
     call, depth = bare_step(trainer)
     first_term(call())
+    for clip in trainer.objective.task.clips:
+        if isinstance(clip.video, KeptVideo):
+            clip.video.read()  # as after the first epoch
     with closing(trainer.steps()) as steps:
 
         def advance(count: int) -> float:

@@ -7,6 +7,7 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
+from .. import pictures
 from ..data.clip import Clip, Dataset
 from ..data.gymnasts import gymnasts
 from ..errors import StochnetError
@@ -163,7 +164,7 @@ class BodiesTask(PointsTask[BodiesConfigType]):
                 cut = crops.rendered(pixels[row], self.skeleton, key, matrices[row], side, 2 * zoom)
             else:
                 cut = crops.filmed(self.clips[windows.clip[row]], times[row, -count:], matrices[row], side)
-            np.concatenate(cut, axis=-1, out=views[row])
+            views[row] = pictures.by_channel(np.array(cut))
         return {"crops": views, "pictured": pictured, "pixels": with_presence(pixels)}
 
 

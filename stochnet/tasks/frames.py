@@ -159,7 +159,7 @@ class FramesTask(Task[FramesConfig]):
     def _describe(self, past: np.ndarray) -> Arrays:
         """The network's inputs from the frames that are known. The oldest stands in for those that are not."""
         stacked = min(self.config.history, MEASURED) if self.config.measured_flow else self.config.history
-        inputs = {"frames": np.concatenate(list(past[np.maximum(np.arange(-stacked, 0) + len(past), 0)]), axis=-1)}
+        inputs = {"frames": pictures.by_channel(past[np.maximum(np.arange(-stacked, 0) + len(past), 0)])}
         return inputs | describe_motion(past) if self.config.measured_flow else inputs
 
     def _known(self, window: Windows) -> int:
@@ -192,7 +192,7 @@ class FramesTask(Task[FramesConfig]):
         else:
             cropped = np.array(footage.crop(frames, centre, self.crop))
         if augment and random.random() < 0.5:
-            cropped = np.ascontiguousarray(cropped[:, :, ::-1])
+            cropped = cv2.flip(cropped.reshape(-1, *cropped.shape[2:]), 1).reshape(cropped.shape)
         past, unit = cropped[:-1], 0.1
         if config.measured_flow and len(past) > 1:
             # Errors count relative to how much the picture has been changing, as they do in a mean of decibels.

@@ -1,6 +1,7 @@
 """Square views centred on an object, in the object's own frame."""
 
 from functools import lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -38,7 +39,7 @@ class Glimpses:
         Returns uint8 [B, S, S, 3 Nf], and [B] telling which examples have any picture.
         """
         line, side = self.timeline, self.pixels
-        views = np.zeros((*rows.shape, side, side, 3), np.uint8)
+        views = np.zeros((*rows.shape[::-1], side, side, 3), np.uint8)
         pictured = np.zeros(len(rows), bool)
         for index in np.unique(line.clip[rows[:, 0]]):
             clip, members = self.clips[index], np.flatnonzero(line.clip[rows[:, 0]] == index)
@@ -56,10 +57,10 @@ class Glimpses:
             linear = np.repeat(linear, rows.shape[1], axis=0)
             maps = np.concatenate([linear, (centres - linear.sum(-1) * (side - 1) / 2)[..., None]], -1)
             for source, matrix, (member, step) in zip(
-                sources, maps, np.ndindex(len(members), rows.shape[1]), strict=True
+                sources, maps, product(members.tolist(), range(rows.shape[1])), strict=True
             ):
-                cv2.warpAffine(source, matrix, (side, side), views[members[member], step], FROM_MAP)
-        return np.ascontiguousarray(np.moveaxis(views, 1, 3)).reshape(len(rows), side, side, -1), pictured
+                cv2.warpAffine(source, matrix, (side, side), views[step, member], FROM_MAP)
+        return pictures.by_channel(views), pictured
 
     def _patches(self, clip: Clip, rows: np.ndarray) -> list[np.ndarray]:
         line = self.timeline

@@ -124,9 +124,9 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             views, pictured = self.glimpses.cut(rows[:, -config.glimpses :], axes / zoom[:, None, None])
             if draws:
                 pictured &= ~draws.chance(config.blind * config.motion)
-                gains = np.exp(config.tint * (draws.normal(1) + draws.normal(3) / 2))
+                gains = np.exp(config.tint * (draws.normal(1) + draws.normal(3) / 2))[:, None] * np.eye(3)
                 for view, gain in zip(views, gains, strict=True):
-                    cv2.multiply(pixels := view.reshape(len(view), -1, 3), (*gain.tolist(), 0), pixels)
+                    cv2.transform(pixels := view.reshape(len(view), -1, 3), gain, pixels)
             batch |= {"glimpses": views, "pictured": pictured}
         if times.shape[1] > history:
             batch["target"] = seen(path[:, history:])[:, :, None]

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import backend
 from ..cluster import this_worker
+from ..data.decoded import keep_decoded
 from ..forked import forked_stackers
 from ..noise import Draws, key_of, mix
 from ..parallel import CORES, ordered_map
@@ -22,6 +23,7 @@ def batch_maker(objective: Objective) -> Callable[[int], Arrays]:
     """This worker's share of any step's batch. Every training window comes once per epoch, in a seeded order."""
     config, windows, worker = objective.config, objective.training, this_worker()
     share = np.array_split(np.arange(config.batch_size), worker.total)[worker.number]
+    keep_decoded(objective.task.clips[index] for index in np.unique(windows.clip))
 
     @lru_cache(4)
     def order(epoch: int) -> np.ndarray:
