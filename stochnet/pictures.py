@@ -71,6 +71,8 @@ def carry(flow: np.ndarray) -> np.ndarray:
 
 def by_channel(stacked: np.ndarray) -> np.ndarray:
     """RGB pictures [F, ..., 3] as [..., 3 F]. NumPy takes several times as long, moving three bytes at a time."""
+    if len(stacked) == 1:
+        return stacked[0]
     return cv2.transpose(stacked.reshape(len(stacked), -1, 3)).reshape(*stacked.shape[1:-1], -1)
 
 

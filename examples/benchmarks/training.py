@@ -1,6 +1,6 @@
 """Time stochnet's training steps beside their PyTorch peers, and real training beside the bare step.
 
-python examples/benchmarks/training.py [--only flow warp train:pose] [--peers pytorch-eager] [--json]
+python examples/benchmarks/training.py [--only flow flow@paper warp train:pose] [--peers pytorch-eager] [--json]
 
 Every side is a process of its own. They prepare side by side, and are then timed one at a time, in turns. A peer
 counts only if its first loss, from our weights and our batch with its noise, is the same as ours.
@@ -30,6 +30,7 @@ EAGER = ["pytorch-eager", "pytorch-eager-two-pass"]
 COMPILED = ["pytorch-compile", "pytorch-compile-two-pass"]
 ADDONS = ["addons", "addons-xla"]
 ROWS = [*NETWORKS, "warp", *(f"train:{preset}" for preset in PRESETS)]
+PAPER = "@paper"  # after a row's name, for `--size paper`
 TURNS = 5
 Row = dict[str, Any]
 
@@ -72,10 +73,11 @@ class Side:
 
 
 def sides_of(row: str, options: argparse.Namespace, folder: Path) -> dict[str, Side]:
+    handover, size = folder / f"{row}.npz", "paper" if row.endswith(PAPER) else "small"
+    row = row.removesuffix(PAPER)
     if row.startswith("train:"):
-        return {"ours": Side(sys.executable, "ours.py", "training", row[6:], options.size, options.stores.resolve())}
-    handover = folder / f"{row}.npz"
-    sides = {"ours": Side(sys.executable, "ours.py", "warp" if row == "warp" else "step", row, options.size, handover)}
+        return {"ours": Side(sys.executable, "ours.py", "training", row[6:], size, options.stores.resolve())}
+    sides = {"ours": Side(sys.executable, "ours.py", "warp" if row == "warp" else "step", row, size, handover)}
     for peer in options.peers:
         if peer in ADDONS:
             if row == "warp" and options.addons:
@@ -138,7 +140,7 @@ def measure(rows: list[str], options: argparse.Namespace) -> Iterator[Row]:
 
 
 def line(row: Row) -> str:
-    start = f"{row['network']:<13} {row['peer']:<25}"
+    start = f"{row['network']:<18} {row['peer']:<25}"
     if "error" in row:
         return f"{start} failed: {row['error']}"
     memory = (
@@ -150,10 +152,10 @@ def line(row: Row) -> str:
 
 def main() -> None:
     usual = EAGER + COMPILED * bool(shutil.which("nvidia-smi")) + ADDONS  # compiling for a CPU takes many minutes
+    known = [*ROWS, *(row + PAPER for row in ROWS if row != "warp")]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--only", nargs="+", choices=known, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--peers", nargs="+", choices=EAGER + COMPILED + ADDONS, default=usual)
-    parser.add_argument("--size", choices=("small", "paper"), default="small")
     parser.add_argument("--addons", type=Path, metavar="PYTHON", help="an interpreter that has TensorFlow Addons")
     parser.add_argument("--stores", type=Path, default=Path("data"), help="holds PRESET.h5; else data is simulated")
     parser.add_argument("--seconds", type=float, default=2, help="for which each side is timed")
