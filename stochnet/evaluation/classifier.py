@@ -97,7 +97,7 @@ class ActionClassifier:
             return None
         windows = Windows(*np.array(found).T).spread(MOST_STRETCHES)
         videos = (task.source_frames(window, 0, horizon - 1) for window in windows.chunks(1))
-        labels = np.array([self.classes.index(task.clips[clip].label) for clip in windows.clip], np.int32)
+        labels = np.array([self.classes.index(str(task.clips[clip].label)) for clip in windows.clip], np.int32)
         return self._encode(track(videos, f"Encoding {split} clips", len(windows))), labels
 
     def _train(self) -> None:

@@ -128,7 +128,7 @@ class Evaluation:
         )
         if earlier := self.done.find(name, signature):
             return earlier
-        model = VideoModel(run, pose_run and Model(pose_run)) if run.config.task == "video" else Model(run)
+        model = VideoModel(run, Model(pose_run) if pose_run else None) if run.config.task == "video" else Model(run)
         split = self.split or "test"
         dataset = self.dataset or self._own_data(run)
         config = (
@@ -204,7 +204,7 @@ class Evaluation:
     ) -> list[Result]:
         examples = (task.keys(windows), getattr(task, "step", None)) if task and windows else (signature,)
         protocol = f"{key_of(__version__, data, row, n, self.seed, self.classifier, *examples):016x}"
-        judge = (
+        judge: Any = (
             self._video_judge(task, data)
             if isinstance(task, VideoTask)
             else judge_for(task, n, self.seed, row["horizon"])

@@ -63,7 +63,7 @@ class VideoModel(Model):
         for window, (poses, described) in track(
             zip(windows.chunks(1), futures, strict=True), "Generating", len(windows)
         ):
-            outputs = [self._generate(task.conditions(window, future[None])) for future in poses]
+            outputs = [self.generate(task.conditions(window, future[None])) for future in poses]
             layers = {name: np.concatenate([output[name] for output in outputs]) for name in outputs[0]}
             yield task.video_forecast(window, poses, layers, **described)
 
@@ -96,7 +96,8 @@ class VideoModel(Model):
             )
 
     @cached_property
-    def _generate(self) -> Callable[[Arrays], Arrays]:
+    def generate(self) -> Callable[[Arrays], Arrays]:
+        """The generator, from `VideoTask.conditions` to its video and the layers of that."""
         from .. import backend  # imports Keras, which waits until the input has been found good
         from ..networks import build, make_network, set_weights
 

@@ -33,7 +33,7 @@ class Gan(keras.Model):
 
     def __init__(self, config: VideoConfig) -> None:
         super().__init__(autocast=False)
-        self.generator = GENERATORS[config.scheme](config)
+        self.generator: keras.Layer = GENERATORS[config.scheme](config)
         self.discriminator = Discriminator(config.adversary_width)
 
     def call(self, inputs: Tensors) -> Tensors:
