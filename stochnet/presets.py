@@ -62,13 +62,14 @@ PRESETS = {
     "pose": Preset(
         "pose",
         small={
-            **{"scheme": "codebook", "network": "feedforward", "k": 20, "softening": 0.3, "central": 0.02},
-            **{"history": 3, "horizon": 5, "step_seconds": 0.2, "stride": 15, "nu": 0.02, "kl_doubling": True},
-            **{"steps": 5000, "batch_size": 128, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
+            **{"scheme": "codebook", "network": "feedforward", "width": 512, "depth": 5, "k": 20, "softening": 0.3},
+            **{"history": 3, "horizon": 5, "step_seconds": 0.2, "stride": 15, "nu": 0.015, "kl_doubling": True},
+            **{"steps": 6000, "batch_size": 128, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
             **{"turn": 0.04, "stretch": 0.1, "pace": 0.1, "hide": 0.02},
         },
         paper={
-            **{"scheme": "va", "network": "recurrent", "error": "velocity", "teacher_forcing": True, "width": 1024},
+            **{"scheme": "va", "network": "recurrent", "error": "velocity", "teacher_forcing": True, "nu": 0.008},
+            **{"width": 1024, "lstm_width": 1024},
             **{"encoder_width": 1.0, "crop_pixels": 224, "crop_span": 2.5, "steps": 80_000, "learning_rate": 1e-3},
         },
     ),

@@ -52,7 +52,7 @@ def test_noise_is_only_for_regression(pose_run, cli):
 
 
 def test_erd_with_frames_and_with_noise(store, tmp_path, cli):
-    settings = QUICK | {"network": "recurrent", "width": 8, "depth": 1, "crop_pixels": 16, "batch_size": 4}
+    settings = QUICK | {"network": "recurrent", "lstm_width": 8, "lstm_layers": 1, "crop_pixels": 16, "batch_size": 4}
     run = stochnet.train("pose", store, "erd", scheme="regression", history=2, horizon=2, steps=2, settings=settings)
     weights = Run.open(run).load(WEIGHTS)[0]
     assert weights["alexnet.norms.0.moving_mean"].any()

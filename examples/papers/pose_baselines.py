@@ -12,11 +12,12 @@ from typing import Any
 
 import stochnet
 
-# The paper's loss and teacher forcing, for every system alike.
-SHARED = {"error": "velocity", "teacher_forcing": True, "nu": 0.02}
+# The paper's loss and teacher forcing, for every system alike. Each `nu` was chosen on validation data.
+SHARED = {"error": "velocity", "teacher_forcing": True}
+STEPS = {"small": 3000, "paper": 80_000}
 SYSTEMS = {
-    "pose-vae": {"network": "recurrent", "scheme": "va"},
-    "feed-forward-vae": {"network": "feedforward", "scheme": "va"},
+    "pose-vae": {"network": "recurrent", "scheme": "va", "nu": 0.008},
+    "feed-forward-vae": {"network": "feedforward", "scheme": "va", "nu": 0.02, "width": 256, "depth": 2},
     "erd": {"network": "recurrent", "scheme": "regression"},
     "srnn": {"network": "structural", "scheme": "regression"},
 }
@@ -48,14 +49,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="Penn Action, or any other poses that `stochnet prep` takes")
     parser.add_argument("--size", choices=("small", "paper"), default="small")
-    parser.add_argument("--steps", type=int, help="by default the preset's")
+    parser.add_argument("--steps", type=int, help="by default 3,000 at the small size")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, default=list(SYSTEMS), help="a part of the systems")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/pose-baselines"))
     options = parser.parse_args()
 
     for system in options.only:
-        how = {"size": options.size, "steps": options.steps, "seed": options.seed}
+        how = {"size": options.size, "steps": options.steps or STEPS[options.size], "seed": options.seed}
         print(f"Training {system}", flush=True)
         stochnet.train(
             "pose", options.data, options.output / system, settings=SHARED | SYSTEMS[system], resume=True, **how

@@ -1,5 +1,8 @@
 """The second paper's networks: Pose-VAE, which is ERD under `regression`, the structural RNN and a feed-forward one."""
 
+import math
+from functools import partial
+
 import keras
 from keras import ops
 
@@ -36,11 +39,12 @@ class RecurrentNetwork(PoseNetwork):
         assert config.skeleton
         structural = config.network == "structural"
         # Three kinds of part at 0.6 of the width have about as many weights as the whole body's cells.
-        kind, width = (Structure, max(1, round(0.6 * config.width))) if structural else (WholeBody, config.width)
-        self.past_encoder = kind(config.skeleton, width, config.depth, decodes=False)
-        self.future_decoder = kind(config.skeleton, width, config.depth, decodes=True)
+        kind, share = (Structure, 0.6) if structural else (WholeBody, 1.0)
+        cells = partial(kind, config.skeleton, math.ceil(share * config.lstm_width), config.lstm_layers)
+        self.past_encoder = cells(decodes=False)
+        self.future_decoder = cells(decodes=True)
         recalls = config.past_decoder and config.history > 1 and not structural
-        self.past_decoder = kind(config.skeleton, width, config.depth, decodes=True) if recalls else None
+        self.past_decoder = cells(decodes=True) if recalls else None
 
     def encode(self, inputs: Tensors) -> Tensors:
         observed, picture = self.observed(inputs), self.picture(inputs)

@@ -15,11 +15,16 @@ LATENTS_PER_STEP = 4
 class PoseConfig(BodiesConfig):
     task: ClassVar = "pose"
     choices: ClassVar = BodiesConfig.choices | {"network": ("recurrent", "structural", "feedforward")}
-    positive: ClassVar = (*(name for name in BodiesConfig.positive if name != "latent"), "depth", "recognition_width")
+    positive: ClassVar = (
+        *(name for name in BodiesConfig.positive if name != "latent"),
+        *("depth", "lstm_width", "lstm_layers", "recognition_width"),
+    )
 
     network: str = "recurrent"  # Pose-VAE under `va` and ERD under `regression`; `structural` is SRNN
     latent: int = 0  # over all steps; 0: four for each
-    depth: int = 2  # layers of LSTM, or residual blocks of the feed-forward encoder
+    depth: int = 2  # residual blocks of the feed-forward encoder, each `width` wide
+    lstm_width: int = 256
+    lstm_layers: int = 2
     recognition_width: int = 512
     past_decoder: bool = True
     teacher_forcing: bool = False

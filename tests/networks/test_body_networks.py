@@ -16,7 +16,7 @@ from stochnet.training.bodies import velocity_spread
 from stochnet.training.start import objective_for
 
 TINY = {"width": 8, "k": 2, "crop_pixels": 16, "history": 2, "horizon": 3}
-TINY_POSE = TINY | {"crops": 0, "depth": 1, "recognition_width": 8}
+TINY_POSE = TINY | {"crops": 0, "depth": 1, "lstm_width": 8, "lstm_layers": 1, "recognition_width": 8}
 NETWORKS = {
     **{name: ("pose", TINY_POSE | {"network": name}) for name in ("recurrent", "structural", "feedforward")},
     **{name: ("joints", TINY | {"decoder": name, "map_width": 4}) for name in ("indexed", "dense")},
