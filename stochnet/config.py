@@ -35,6 +35,7 @@ class Config:
     nu: float = 0.01  # the variance of the output noise under `mcml` and `va`; 2 nu is the weight of the KL
     kl_doubling: bool = False  # double that weight for the last quarter of training
     softening: float = 0.0  # how often close seconds win under `codebook`; falls to 0 by half-way
+    stray: float = 0.0  # how often any code is trained in the winner's place, so that rare ones stay plausible
     central: float = 0.0  # the weight of the likeliest code's own error under `codebook`
     anchored: bool = False  # keep the first code the likeliest, so that `central` makes it the best single guess
 

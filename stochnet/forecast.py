@@ -136,6 +136,7 @@ class FrameForecast(Forecast):
     last: np.ndarray  # uint8 [N, H, W, 3] at the source's size
     observed: np.ndarray  # uint8 [N, history, h, w, 3], reduced: the frames that lead up to the forecast
     flow: np.ndarray  # [N, n, h, w, (dx, dy)] float16, in source pixels: how each pixel of the next frame has moved
+    deferred: np.ndarray | None = None  # [N, h', w', 2]: motion that pauses for a repeated frame, and then goes on
     persistence: float = 1.0  # the share of its speed that motion keeps from one frame to the next
 
     def flows(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
@@ -143,12 +144,19 @@ class FrameForecast(Forecast):
         source_size = pictures.size_of(self.last[example])
         size = size or source_size
         grid = min(size, pictures.size_of(self.flow[example, future]))
-        step = pictures.resize(self.flow[example, future].astype(np.float32), grid)
-        step = total = _scaled(step, source_size, grid)
+
+        def on_grid(flow: np.ndarray) -> np.ndarray:
+            return _scaled(pictures.resize(flow.astype(np.float32), grid), source_size, grid)
+
+        step = total = on_grid(self.flow[example, future])
+        reach = int(np.clip(np.abs(step).max() + 1, max(grid) / 100, max(grid) / 20))
+        if self.deferred is not None:
+            step = step + on_grid(self.deferred[example])
         for index in range(self.future_frame.shape[1]):
             if index:
-                # Motion travels with what moves, so each flow is the one before, carried along itself.
-                step = self.persistence * pictures.carry(step)
+                # Motion travels with what moves. Spreading it first keeps a body whole, and stretches the ground instead.
+                step = pictures.spread(step, reach, power=1)
+                step = self.persistence * pictures.warp(step, step)
                 total = step + pictures.warp(total, step)
             yield pictures.resize(_scaled(total, grid, size), size)
 

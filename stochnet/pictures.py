@@ -57,23 +57,11 @@ def scale_flow(flow: np.ndarray, along_x: float, along_y: float) -> np.ndarray:
     return cv2.transform(flow, np.diag([along_x, along_y]))
 
 
-def carry(flow: np.ndarray) -> np.ndarray:
-    """The flow one frame later, if everything keeps its velocity.
-
-    Warping a flow along itself empties the place a thing leaves, but cannot fill the still place it enters. So the
-    pixels ahead first borrow the motion of their fast neighbours, and then look up what arrives along it.
-    """
-    speed = cv2.magnitude(flow[..., 0], flow[..., 1])
-    weight = cv2.merge([speed * speed + 1e-4] * 2)
-    reach = (2 * int(min(speed.max(), 24)) + 3,) * 2
-    return warp(flow, cv2.blur(flow * weight, reach) / np.maximum(cv2.blur(weight, reach), 1e-4))
-
-
-def by_channel(stacked: np.ndarray) -> np.ndarray:
-    """RGB pictures [F, ..., 3] as [..., 3 F]. NumPy takes several times as long, moving three bytes at a time."""
-    if len(stacked) == 1:
-        return stacked[0]
-    return cv2.transpose(stacked.reshape(len(stacked), -1, 3)).reshape(*stacked.shape[1:-1], -1)
+def spread(flow: np.ndarray, reach: int, power: int) -> np.ndarray:
+    """A flow in which slow pixels borrow the motion of fast ones within `reach`; more so at a higher `power`."""
+    weight = cv2.merge([cv2.magnitude(flow[..., 0], flow[..., 1]) ** power + 1e-4] * 2)
+    box = (2 * reach + 1,) * 2
+    return cv2.blur(flow * weight, box) / np.maximum(cv2.blur(weight, box), 1e-4)
 
 
 def grey(picture: np.ndarray) -> np.ndarray:

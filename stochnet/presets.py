@@ -85,6 +85,7 @@ PRESETS = {
                 "softening": 0.05,
                 "central": 0.5,
                 "anchored": True,
+                "stray": 0.1,
             },
             **{"steps": 1500, "batch_size": 8, "averaging": 0.1, "nu": 0.001},
             **{"validation_examples": 256, "pool": 60, "decode_batch": 20},

@@ -13,7 +13,9 @@ from stochnet.sources import read_source
 
 VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
 UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still
-SETTINGS = {"imitate": 0.85, "batch_size": 16, "steps": 10_000, "learning_rate": 1.5e-3, "validations": 20}
+SETTINGS = {"imitate": 0.85, "batch_size": 16, "steps": 10_000, "learning_rate": 1.5e-3, "validations": 20, "stray": 0}
+# A short second stage brings the codes that never win back to plausible futures.
+SECOND_STAGE = {"stray": 0.15, "batch_size": 8, "steps": 1000, "validations": 1}
 
 
 def prepare(folder: Path, store: Path) -> None:
@@ -26,4 +28,5 @@ def prepare(folder: Path, store: Path) -> None:
 
 if __name__ == "__main__":
     prepare(Path(sys.argv[1]), store := Path("data/bundled-frames.h5"))
-    stochnet.train("frames", store, sys.argv[2], settings=SETTINGS, resume=True)
+    first = stochnet.train("frames", store, f"{sys.argv[2]}-first", settings=SETTINGS, resume=True)
+    stochnet.train("frames", store, sys.argv[2], init=first, settings=SECOND_STAGE, resume=True)

@@ -52,4 +52,6 @@ def last_flow(before: np.ndarray, last: np.ndarray) -> np.ndarray:
 def flow_extrapolation(like: FrameForecast, flow: np.ndarray, damping: float) -> FrameForecast:
     """The last flow again, damped. At 0 this is copy-last-frame."""
     rank = np.zeros((len(like), 1), int)
-    return dataclasses.replace(like, flow=damping * flow, rank=rank, probability=None, scheme=None, draw=None)
+    return dataclasses.replace(
+        like, flow=damping * flow, deferred=None, rank=rank, probability=None, scheme=None, draw=None
+    )

@@ -19,7 +19,7 @@ from ..forecast import FrameForecast
 from ..noise import Draws
 from . import footage
 from .moments import Moments
-from .motion import MEASURED, describe_motion
+from .motion import MEASURED, deferred_motion, describe_motion
 from .task import Arrays, Task, Windows
 
 DEFAULT_SECONDS = 1 / 3
@@ -220,6 +220,8 @@ class FramesTask(Task[FramesConfig]):
     ) -> FrameForecast:
         still = self.standing(windows, horizon)
         zoom = np.divide(still.last.shape[2:0:-1], output.shape[3:1:-1]).astype(np.float32)
+        if self.config.measured_flow:
+            fields["deferred"] = (deferred_motion(inputs["candidates"], output) * zoom).astype(np.float16)
         return dataclasses.replace(still, flow=(output * zoom).astype(np.float16), **fields)
 
 

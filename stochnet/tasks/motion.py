@@ -49,7 +49,7 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
 
     newest, older, oldest = (pictures.resize(flow, half) / 2 for flow in flows)  # in pixels of the half grid
     older, oldest = pictures.warp(older, newest), pictures.warp(pictures.warp(oldest, older), newest)
-    arriving = [pictures.carry(flow) for flow in (newest, older, oldest)]
+    arriving = [_carried(flow) for flow in (newest, older, oldest)]
     speed = cv2.magnitude(*cv2.split(cv2.max(cv2.max(np.abs(newest), np.abs(older)), np.abs(oldest))))
     reach = np.clip(2 * cv2.blur(speed, (7, 7)) - 0.05, 0, 2) if pairs else np.ones_like(speed)
     return {
@@ -58,6 +58,26 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
         "reach": reach[..., None],
         "rhythm": rhythm.ravel(),
     }
+
+
+def deferred_motion(candidates: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """The recent motion [B, h, w, 2] where the first of the futures [B, n, H, W, 2] expects a repeated frame; else zeros.
+
+    Without it, such a future would stand still for good, when only the next frame does.
+    """
+    recent = candidates[..., :6].reshape(*candidates.shape[:3], 3, 2).mean(3)
+    expected = np.abs(flows[:, 0, ::2, ::2]).mean((1, 2, 3))
+    return recent * (expected < 0.15 * np.abs(recent).mean((1, 2, 3)))[:, None, None, None]
+
+
+def _carried(flow: np.ndarray) -> np.ndarray:
+    """The flow one frame later, if everything keeps its velocity.
+
+    Warping a flow along itself empties the place a thing leaves, but cannot fill the still place it enters. So the
+    pixels ahead first borrow the motion of their fast neighbours, and then look up what arrives along it.
+    """
+    fastest = cv2.magnitude(flow[..., 0], flow[..., 1]).max()
+    return pictures.warp(flow, pictures.spread(flow, int(min(fastest, 24)) + 1, power=2))
 
 
 def _camera(flow: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import NamedTuple
 
 from keras import ops
@@ -64,7 +65,11 @@ def codebook(network: Network, context: Tensors, batch: Batch, config: Config) -
 
     # Early on, the errors are blurred so that close seconds win too, and no code is starved before it finds a place.
     blur = config.softening * ops.relu(1 - 2 * batch.inputs["progress"])[:, None]
-    chosen = [_pick(latents, ops.argmin(errors * ops.exp(blur * batch.noise[..., 0]), axis=1))]
+    winner = ops.argmin(errors * ops.exp(blur * batch.noise[..., 0]), axis=1)
+    if config.stray:
+        astray = batch.noise[:, 0, 1] < NormalDist().inv_cdf(config.stray)
+        winner = ops.where(astray, ops.argmax(batch.noise[..., 0], axis=1), winner)
+    chosen = [_pick(latents, winner)]
     if config.central:
         chosen.append(_pick(latents, ops.argmax(logits, axis=1)))
     error = batch.error(network.decode(context, ops.concatenate(chosen, axis=1)))
