@@ -66,3 +66,10 @@ def spread(flow: np.ndarray, reach: int, power: int) -> np.ndarray:
 
 def grey(picture: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+
+
+def by_channel(stacked: np.ndarray) -> np.ndarray:
+    """RGB pictures [F, ..., 3] as [..., 3 F]. NumPy takes several times as long, moving three bytes at a time."""
+    if len(stacked) == 1:
+        return stacked[0]
+    return cv2.transpose(stacked.reshape(len(stacked), -1, 3)).reshape(*stacked.shape[1:-1], -1)
