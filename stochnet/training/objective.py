@@ -99,7 +99,7 @@ class SchemeObjective(Objective):
         config = self.config
         count = 1 if config.scheme in ("regression", "va") else config.k
         batch = self.task.examples(windows, draws if config.augment else None)
-        batch["noise"] = draws.normal(count, 1 + bool(config.stray) if config.scheme == "codebook" else config.latent)
+        batch["noise"] = draws.normal(count, 1 if config.scheme == "codebook" and not config.stray else config.latent)
         batch["progress"] = np.full(len(windows), progress, np.float32)
         return batch
 
