@@ -15,16 +15,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 from cases import NETWORKS, PRESETS
-
-from stochnet.parallel import CORES
 
 EAGER = ["pytorch-eager", "pytorch-eager-two-pass"]
 COMPILED = ["pytorch-compile", "pytorch-compile-two-pass"]
@@ -48,23 +44,19 @@ class Side:
         )
         self.facts: Row = {}
 
-    def wait_until_ready(self, limit: float) -> None:
-        (timer := threading.Timer(limit, self.process.kill)).start()
-        self.facts = self._answer()
-        timer.cancel()
-
     def burst(self, seconds: float) -> Row:
-        print(seconds, file=self.process.stdin, flush=True)
-        if "error" in (answer := self._answer()):
+        with suppress(BrokenPipeError):  # then there is no answer either
+            print(seconds, file=self.process.stdin, flush=True)
+        if "error" in (answer := self.answer()):
             self.facts = answer
         return answer
 
-    def _answer(self) -> Row:
+    def answer(self) -> Row:
         for line in self.process.stdout or ():
             if line.startswith("{"):
                 return json.loads(line)
         self.log.seek(0)
-        return {"error": "not ready in time" if self.process.wait() == -9 else self.log.read()[-1500:].strip()}
+        return {"error": self.log.read()[-1500:].strip() or f"it ended with status {self.process.wait()}"}
 
     def close(self) -> None:
         self.process.kill()
@@ -117,26 +109,17 @@ def against_bare_step(name: str, side: Side, seconds: float) -> Row:
     return row | {"speedup": peer_ms / ours_ms, "ours_ms": ours_ms, "peer_ms": peer_ms} | side.facts
 
 
-def measure(rows: list[str], options: argparse.Namespace) -> Iterator[Row]:
+def measure(row: str, options: argparse.Namespace) -> Iterator[Row]:
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        groups = {row: sides_of(row, options, folder) for row in rows}
-        everyone = [stack.enter_context(closing(side)) for sides in groups.values() for side in sides.values()]
-
-        def prepare(side: Side) -> None:
-            side.wait_until_ready(options.wait)
-            for sides in groups.values():
-                if side is sides["ours"] and "error" in side.facts:
-                    for peer in sides.values():
-                        peer.process.kill()  # it would wait for our weights
-
-        with ThreadPoolExecutor(len(everyone)) as pool:
-            list(pool.map(prepare, everyone))
-        for row, sides in groups.items():
-            if row.startswith("train:"):
-                yield against_bare_step(row, sides["ours"], 2 * options.seconds)
-            else:
-                yield from compared(row, sides, options.seconds)
+        sides = sides_of(row, options, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        for side in sides.values():
+            stack.enter_context(closing(side))
+        for side in sides.values():
+            side.facts = sides["ours"].facts if "error" in sides["ours"].facts else side.answer()
+        if row.startswith("train:"):
+            yield against_bare_step(row, sides["ours"], 2 * options.seconds)
+        else:
+            yield from compared(row, sides, options.seconds)
 
 
 def line(row: Row) -> str:
@@ -159,13 +142,12 @@ def main() -> None:
     parser.add_argument("--addons", type=Path, metavar="PYTHON", help="an interpreter that has TensorFlow Addons")
     parser.add_argument("--stores", type=Path, default=Path("data"), help="holds PRESET.h5; else data is simulated")
     parser.add_argument("--seconds", type=float, default=2, help="for which each side is timed")
-    parser.add_argument("--wait", type=float, default=1800, help="seconds that a side may take to prepare")
     parser.add_argument("--json", action="store_true", help="print the rows as a list; the table goes to stderr")
     options = parser.parse_args()
 
     rows = []
-    for together in [options.only] if CORES >= 16 else [[row] for row in options.only]:
-        for row in measure(together, options):
+    for name in options.only:
+        for row in measure(name, options):
             print(line(row), file=sys.stderr if options.json else sys.stdout, flush=True)
             rows.append(row)
     if options.json:

@@ -131,7 +131,7 @@ class PoseVae(Body):
         scene = self.scene(flat(self.alexnet(pictures(batch["crops"])))) * batch["pictured"][:, None]
         steps = velocities(past)
         seen = torch.cat([self.described(past, steps).flatten(2), scene[:, None].expand(-1, config.history, -1)], -1)
-        summary, state = self.past_encoder(seen, [None] * config.depth)
+        summary, state = self.past_encoder(seen, [None] * config.lstm_layers)
 
         backwards = past.flip(1)
         moved, known = backwards[:, 1:] - backwards[:, :1], backwards[:, 1:, :, 2] * backwards[:, :1, :, 2]
