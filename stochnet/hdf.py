@@ -3,6 +3,7 @@
 Files may come from anyone, so nothing in one may point outside it, and every block carries a checksum.
 """
 
+import io
 import json
 import math
 from collections.abc import Iterator
@@ -22,14 +23,36 @@ FORMAT_VERSION = 1
 DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, RuntimeError, OverflowError)
 
 
+class _Sink(io.FileIO):
+    """HDF5 crashes when a write fails, as on a full disk. So the failure is kept from it, and raised afterwards."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+
 @contextmanager
 def create(path: Path, kind: str, header: dict[str, Any]) -> Iterator[h5py.File]:
     """Write a file atomically. The header is written last, so the block may still add to it."""
-    # Through a Python file, a full disk is an ordinary OSError. HDF5 1.10 is the first layout with checksums.
-    with atomic(path) as partial, partial.open("w+b") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
-        yield file
-        text = json.dumps({"kind": kind, "version": FORMAT_VERSION, **header})
-        put(file, "header", np.frombuffer(text.encode(), np.uint8))
+    with atomic(path) as partial, _Sink(partial, "w+") as sink:
+        try:
+            with h5py.File(sink, "w", libver=("v110", "v110")) as file:  # the first layout with checksums
+                yield file
+                text = json.dumps({"kind": kind, "version": FORMAT_VERSION, **header})
+                put(file, "header", np.frombuffer(text.encode(), np.uint8))
+        finally:
+            if sink.failure:
+                raise OSError(sink.failure.errno, sink.failure.strerror, str(path))
 
 
 def put(file: h5py.File, name: str, array: np.ndarray) -> None:

@@ -23,7 +23,7 @@ FULL_INCEPTION = {"encoder_width": 1.0, "encoder_depth": 4, "encoder_stages": 3}
 TRAJECTORIES = {
     **{"scheme": "codebook", "k": 20, "history": 8, "horizon": 12, "final_weight": 0.5},
     **{"steps": 5000, "batch_size": 256, "learning_rate": 2e-3, "weight_decay": 0.05, "averaging": 0.1},
-    **{"softening": 0.3, "central": 0.02, "reverse": 0.5, "validation_examples": 4096},
+    **{"softening": 0.3, "central": 0.02, "nu": 0.05, "reverse": 0.5, "validation_examples": 4096},
 }
 
 PRESETS = {

@@ -43,7 +43,10 @@ class Run:
         with hdf.reading(path / CONFIG):
             saved = json.loads((path / CONFIG).read_bytes())
             hdf.check_version(saved["version"], path)
-            config = task_type(saved["task"]).config_type().updated(saved["settings"])
+            try:
+                config = task_type(saved["task"]).config_type().updated(saved["settings"])
+            except StochnetError as error:
+                raise StochnetError(f"{path / CONFIG} cannot be used: {error}") from error
             return cls(path, config, {key: saved["data"][key] for key in ("name", "store", "fingerprint")})
 
     def save_config(self) -> None:

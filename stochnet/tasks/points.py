@@ -21,6 +21,7 @@ from .timeline import Timeline
 
 @dataclass(frozen=True)
 class PointsConfig(Config):
+    task: ClassVar = "points"
     choices: ClassVar = Config.choices | {"error": ("velocity", "distance")}
 
     error: str = "distance"  # "velocity" is the papers' squared error; "distance" is ADE plus `final_weight` FDE

@@ -1,0 +1,68 @@
+import os
+from collections import Counter
+
+import numpy as np
+
+import stochnet
+from stochnet.data.clip import Clip, Dataset, Track
+from stochnet.data.splits import assign_splits, period
+from stochnet.data.store import read_store
+from stochnet.data.video import write_picture
+from stochnet.options import InputOptions
+from stochnet.preparing import open_data
+from stochnet.sources import read_source
+
+
+def test_a_store_gives_back_its_tracks_exactly(walks, walks_store):
+    (stored,), (source,) = read_store(walks_store).clips, read_source(walks, InputOptions()).clips
+    for kept, given in zip(stored.tracks, source.tracks, strict=True):
+        np.testing.assert_equal((kept.id, kept.frames, kept.points), (given.id, given.frames, given.points))
+    assert Counter(track.split for track in stored.tracks) == {"train": 41, "val": 7, "test": 12}
+
+
+def clips(count, **fields):
+    return [Clip(f"c{i}", [Track("a", np.arange(100), np.zeros((100, 1, 2)))], **fields) for i in range(count)]
+
+
+def test_groups_stay_together_when_split_by_clip():
+    dataset = Dataset("d", clips(40))
+    for number, clip in enumerate(dataset.clips):
+        clip.group = str(number % 10)
+    assign_splits(dataset, "clip")
+    assert len({(clip.group, clip.split) for clip in dataset.clips}) == 10
+    assert Counter(clip.split for clip in dataset.clips) == {"train": 28, "val": 4, "test": 8}
+
+
+def test_validation_comes_out_of_training_and_never_out_of_test():
+    dataset = Dataset("d", [*clips(40, split="train"), Clip("held", split="test")])
+    assign_splits(dataset)
+    assert Counter(clip.split for clip in dataset.clips) == {"train": 36, "val": 4, "test": 1}
+
+
+def test_a_lone_track_is_split_by_time():
+    dataset = Dataset("d", clips(1))
+    assign_splits(dataset)
+    (clip,) = dataset.clips
+    assert [period(clip, clip.tracks[0], split) for split in ("train", "val", "test")] == [(0, 69), (70, 84), (85, 99)]
+
+
+def test_the_cache_is_reused_and_notices_changed_tracks_and_pictures(walks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source, picture = tmp_path / "walks.csv", write_picture(tmp_path / "scene.png", np.zeros((600, 600, 3), np.uint8))
+    source.write_text(walks.read_text())
+    options = InputOptions(background=picture)
+    first = open_data(source, options).store
+    written = first.stat().st_mtime_ns
+    assert open_data(source, options).store.stat().st_mtime_ns == written
+
+    stamp = source.stat()
+    source.write_text(walks.read_text().replace(",007,", ",700,"))
+    os.utime(source, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert "700" in [track.id for track in open_data(source, options).clips[0].tracks]
+    write_picture(picture, np.full((600, 600, 3), 200, np.uint8))
+    assert open_data(source, options).clips[0].background().min() > 190
+
+
+def test_prep_reports_what_it_kept_of_stanford_drone(real_data, tmp_path):
+    facts = stochnet.info(stochnet.prep(real_data / "tracks/sdd", tmp_path / "drone.h5"))
+    assert (facts["name"], facts["rows kept"], facts["dropped"]) == ("drone", 367_621, {"lost": 259_633})
