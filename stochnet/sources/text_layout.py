@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
@@ -66,6 +67,7 @@ def count_lines(path: Path) -> int:
     return lines + unfinished
 
 
+@lru_cache(4096)  # each cell of the sample is asked about several times
 def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
@@ -100,8 +102,8 @@ def find_layout(path: Path) -> Layout:
 def _whole_rows(rows: list[list[str]]) -> list[int]:
     """Which lines hold numbers and have the usual number of cells."""
     numeric = [index for index, row in enumerate(rows) if len(row) > 2 and _numbers_in(row) >= 2]
-    lengths = Counter(len(rows[index]) for index in numeric)
-    return [index for index in numeric if len(rows[index]) == lengths.most_common(1)[0][0]]
+    usual = Counter(len(rows[index]) for index in numeric).most_common(1)
+    return [index for index in numeric if len(rows[index]) == usual[0][0]]
 
 
 def _first_row(rows: list[list[str]], first_whole: int) -> int:
@@ -124,6 +126,8 @@ def _numbers_in(row: list[str]) -> int:
 
 
 def _trimmed(row: list[str]) -> list[str]:
+    if row and row[-1]:
+        return row
     return row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]
 
 
@@ -136,7 +140,7 @@ def _header_cells(line: str, separator: str) -> list[str]:
 
 def _decimal_mark(sample: list[list[str]], separator: str) -> str:
     """The mark that comes last in most numbers, which in 1,234.5 and 1.234,5 is the decimal one."""
-    marked = [cell for row in sample for cell in row if is_number(cell) and ("," in cell or "." in cell)]
+    marked = [cell for row in sample for cell in row if ("," in cell or "." in cell) and is_number(cell)]
     telling = [cell for cell in marked if not THOUSANDS.fullmatch(cell)]
     # Where all are like 1,234, only a separator that does not go with thousands commas makes the comma decimal.
     numbers = telling or (marked if separator in (";", SPACES) else [])
