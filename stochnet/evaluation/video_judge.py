@@ -90,4 +90,5 @@ class VideoScores(Scores):
             "intervals": {name: interval(each[1:]) if clips > 1 else None for name, each in figures.items()},
         }
         resampled = figures[headline(row)][1:].tolist() if clips > 1 else []
-        return Result(row, f"{digest}{row['classifier']}", resampled)
+        # Rows are compared only under one classifier, and with very few examples some have no MMD.
+        return Result(row, f"{digest} {row['classifier']} {headline(row)}", resampled)

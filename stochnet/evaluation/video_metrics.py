@@ -34,8 +34,12 @@ def mmd(
         squared = cdist(first, second, "sqeuclidean")
         return np.array([by_groups(np.exp(-squared / (2 * bandwidth))) for bandwidth in bandwidths])
 
+    def resampled(sums: np.ndarray) -> np.ndarray:
+        """Two copies of one clip are not paired, since their likeness would raise every resample."""
+        return (counts @ sums * counts).sum(-1) - (counts * (counts - 1)) @ sums.diagonal()
+
     futures = generated.swapaxes(0, 1)
     sums = kernel_sums(real, real) + sum(kernel_sums(x, x) - 2 * kernel_sums(x, real) for x in futures) / len(futures)
-    pairs = (counts @ by_groups(np.ones((len(real), len(real)))) * counts).sum(-1)
+    pairs = resampled(by_groups(np.ones((len(real), len(real)))))
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.max([(counts @ each * counts).sum(-1) for each in sums], axis=0) / pairs
+        return np.max([resampled(each) for each in sums], axis=0) / pairs
