@@ -14,7 +14,7 @@ from ..tasks.frames import FramesTask
 from ..tasks.points import PointsTask
 from ..tasks.task import Arrays, Task, Windows
 from .frame_metrics import frame_metrics, psnr, squared_errors
-from .point_metrics import min_ade, point_metrics, scored
+from .point_metrics import min_ade, point_metrics, scorable
 
 
 class PointJudge:
@@ -47,7 +47,7 @@ class PointJudge:
         if not len(windows):
             return self.UNTUNED
         like = self.task.standing(windows, self.horizon)
-        like = like.take(scored(like).any((1, 2)))
+        like = like.take(scorable(like))
         return min(
             itertools.product(self.TURNS, self.PACES), key=lambda pair: min_ade(self._sampled(like, *pair)).mean()
         )

@@ -12,6 +12,12 @@ def scored(forecast: PointForecast) -> np.ndarray:
     return np.isfinite(forecast.truth).all(-1) & np.isfinite(forecast.past[:, -1:]).all(-1)
 
 
+def scorable(forecast: PointForecast) -> np.ndarray:
+    """[N]: objects whose whole future is known, and bodies of which anything counts."""
+    counted = scored(forecast).mean(axis=(1, 2))
+    return counted > 0 if forecast.skeleton else counted == 1
+
+
 def best_of_first(errors: np.ndarray, rank: np.ndarray | None = None) -> np.ndarray:
     """The least error among the first k futures, for k = 1..n: by rank, or as drawn."""
     return np.minimum.accumulate(errors if rank is None else np.take_along_axis(errors, rank.argsort(1), 1), axis=1)

@@ -1,13 +1,13 @@
 """`--at`: the last observed frames from which to forecast."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import StochnetError
 
-When = str | int | Iterable[int] | None
+When = str | int | Sequence[int] | np.ndarray | None
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def measure_flow(before: np.ndarray, after: np.ndarray, quick: bool = False) -> 
         search.setPatchStride(4)
         search.setGradientDescentIterations(12)
         search.setVariationalRefinementIterations(2)
-    return -search.calc(after, before, None)[:height, :width]
+    return -search.calc(after, before, None)[:height, :width]  # type: ignore[call-overload]
 
 
 def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
