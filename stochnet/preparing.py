@@ -37,7 +37,9 @@ def prep(
     paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
     input_options = InputOptions.of(**options)
     dataset = _merged([read_source(path, input_options) for path in paths])
-    store = Path(output) if output else STORES / f"{dataset.name}.h5"
+    store = (
+        Path(output) if output else STORES / f"{'eth-ucy' if dataset.name.startswith('eth-ucy-') else dataset.name}.h5"
+    )
     for target in (store, preview):
         if target:
             refuse_existing(Path(target), overwrite)

@@ -76,17 +76,8 @@ PRESETS = {
     "frames": Preset(
         "frames",
         small={
-            **{
-                "scheme": "codebook",
-                "k": 20,
-                "history": 7,
-                "horizon": 1,
-                "stride": 4,
-                "softening": 0.05,
-                "central": 0.5,
-                "anchored": True,
-                "stray": 0.1,
-            },
+            **{"scheme": "codebook", "k": 20, "history": 7, "horizon": 1, "stride": 4},
+            **{"softening": 0.05, "stray": 0.1, "central": 0.5, "anchored": True},
             **{"steps": 1500, "batch_size": 8, "averaging": 0.1, "nu": 0.001},
             **{"validation_examples": 256, "pool": 60, "decode_batch": 20},
         },

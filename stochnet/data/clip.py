@@ -53,12 +53,14 @@ class Clip:
     label: str | None = None  # the action class
     group: str | None = None  # clips of one group (a person, a source video) share a split
     split: str | None = None  # "train", "val" or "test"
+    present: float = np.inf  # when forecasting, the last observed frame
     dropped: Counter[str] = field(default_factory=Counter)  # how much was left out, by reason
 
     @property
     def frame_step(self) -> int:
-        """The usual distance between a track's rows, in frame numbers."""
-        gaps = np.concatenate([np.empty(0), *(track.frames[1:] - track.frames[:-1] for track in self.tracks)])
+        """The usual distance between a track's rows, in frame numbers. Rows after the present have no say."""
+        observed = (track.frames[track.frames <= self.present] for track in self.tracks)
+        gaps = np.concatenate([np.empty(0), *(frames[1:] - frames[:-1] for frames in observed)])
         values, counts = np.unique(gaps, return_counts=True)
         return int(values[counts.argmax()]) if len(values) else 1
 

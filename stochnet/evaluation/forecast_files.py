@@ -15,7 +15,7 @@ from ..tasks.frames import FramesConfig, FramesTask
 from ..tasks.points import PointsConfig, PointsTask
 from ..tasks.task import Task, Windows
 from ..tasks.video import VideoConfig, VideoTask
-from .point_metrics import scored
+from .point_metrics import scorable
 
 Matched = tuple[Forecast, Task[Any] | None, Windows | None]
 
@@ -33,7 +33,7 @@ def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
             task, windows, forecast = _match_points(forecast, dataset)
         known = np.zeros(len(forecast), bool)
         if forecast.past.shape[1]:
-            known = scored(forecast).any((1, 2)) if forecast.skeleton else scored(forecast).all((1, 2))
+            known = scorable(forecast)
     elif isinstance(forecast, FrameForecast | VideoForecast) and dataset:
         history, horizon = forecast.observed.shape[1], forecast.future_frame.shape[1]
         if isinstance(forecast, FrameForecast):

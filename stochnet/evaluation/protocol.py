@@ -77,11 +77,12 @@ def evaluate(
         Run.open(os.fspath(pose_run)) if pose_run else None,
         classifier,
     )
-    results, baselines = [], {}
+    results: list[Result] = []
+    baselines: dict[int, Result] = {}  # items with one protocol share the same ones
     for name in dict.fromkeys(names):
         try:
             result, *beside = evaluation.score(name)
-            baselines |= {(baseline.row["name"], id(baseline)): baseline for baseline in beside}
+            baselines |= {id(baseline): baseline for baseline in beside}
         except StochnetError as error:
             result = done.record_failure(name, str(error))
         results.append(result)

@@ -70,7 +70,7 @@ class ResultsFile:
             raise StochnetError(f"{path} exists, and is not a file that can be continued. Replace it with --overwrite.")
         with hdf.reading(self.memory):
             saved = json.loads(self.memory.read_bytes())
-            self.items = {key: (*marks, Result(**result)) for key, (*marks, result) in saved["items"].items()}
+            self.items = {key: (item[0], item[1], Result(**item[2])) for key, item in saved["items"].items()}
             self.baselines = {key: [Result(**each) for each in results] for key, results in saved["baselines"].items()}
 
     def find(self, name: str, signature: str) -> list[Result] | None:

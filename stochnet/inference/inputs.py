@@ -68,7 +68,7 @@ def clips_of_array(array: np.ndarray, config: Config, options: InputOptions) -> 
     if array.dtype.kind not in "fiu" or array.ndim != 4 or array.shape[2:] != (joints, 2) or not array.size:
         raise StochnetError(f"Points must be numbers [N, T, {joints}, 2], not {array.dtype} {list(array.shape)}.")
     points = np.where(np.isfinite(array).all(-1, keepdims=True), array.astype(np.float64), np.nan)
-    seen = np.isfinite(points).any((2, 3))
+    seen = np.isfinite(points).sum(axis=(2, 3)) > 0
     if not seen[:, -1].all():
         raise StochnetError(f"Track {seen[:, -1].argmin()} has no point at the last step, so it cannot be forecast.")
     tracks = [Track(str(number), np.flatnonzero(rows), points[number, rows]) for number, rows in enumerate(seen)]

@@ -78,13 +78,18 @@ class Model:
         if video_run:
             return self.with_video(video_run).sample(source, n, at=at, horizon=horizon, draw=draw, seed=seed, **options)
         moments, input_options = Moments.parse(at), InputOptions.of(**options)
+        config = self.config
         if isinstance(source, np.ndarray):
-            clips = clips_of_array(source, self.config, input_options)
+            clips = clips_of_array(source, config, input_options)
+            config = config.updated({"step_frames": 1}) if getattr(config, "step_frames", 0) else config
         else:
             clips = source if isinstance(source, list) else clips_of_path(Path(source), input_options, moments)
-        task = task_type(self.config.task)(self.config, clips)
+        if moments.frames:
+            clips = [dataclasses.replace(clip, present=moments.frames[-1]) for clip in clips]
+        task = task_type(config.task)(config, clips)
         windows = task.windows_at(moments)
-        parts, size = [], 0
+        parts: list[Forecast] = []
+        size = 0
         for part in self.forecasts(task, windows, n, draw, seed, horizon):
             size += part.nbytes
             if size * len(windows) / sum(map(len, [*parts, part])) > limits.ARRAY_BYTES:

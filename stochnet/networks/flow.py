@@ -18,6 +18,7 @@ class FlowNetwork(Network):
     """With measured flow, each pixel's flow is a learned mix of the candidates plus a correction."""
 
     convolutional = True
+    settings: FramesConfig
 
     def __init__(self, config: FramesConfig) -> None:
         super().__init__(config)

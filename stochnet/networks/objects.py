@@ -50,6 +50,8 @@ class Crowd(keras.Layer):
 
 
 class ObjectsNetwork(Network):
+    settings: ObjectsConfig
+
     def __init__(self, config: ObjectsConfig) -> None:
         super().__init__(config)
         width = config.width

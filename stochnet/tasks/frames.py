@@ -13,7 +13,7 @@ from ..config import Config
 from ..data.clip import Clip, Dataset
 from ..data.moving_layers import moving_layers
 from ..data.patches import frames_at, patch_span, to_pixels
-from ..data.splits import period
+from ..data.splits import BY_TIME, period
 from ..errors import StochnetError
 from ..forecast import FrameForecast
 from ..noise import Draws
@@ -35,6 +35,7 @@ class FramesConfig(Config):
     side: int = 512  # frames are reduced to this longer side for the network; futures keep the source's size
     crop_height: int = 96
     crop_width: int = 96
+    centred: bool = False  # crop around each track; set when the training data has tracks
     squeeze: bool = False  # resize whole frames to the crop's size, as the paper does, instead of cropping them
     imitate: float = 0.0  # the share of examples that imitate other cameras and frame rates
     blind: float = 0.2  # how often older frames are withheld, so that the model also works from one
@@ -48,7 +49,7 @@ class FramesConfig(Config):
 
 
 class FramesTask(Task[FramesConfig]):
-    """Clips with tracks give one example per track, cropped around it. Other clips give whole frames."""
+    """Examples are whole frames or, for a `centred` model, crops around each track."""
 
     config_type = FramesConfig
     needs_frames = True
@@ -58,7 +59,11 @@ class FramesTask(Task[FramesConfig]):
             patches = any(track.patches is not None for clip in clips for track in clip.tracks)
             hint = " Its store keeps only patches: `prep` it with --keep-frames." if patches else ""
             raise StochnetError(f"The model forecasts frames, and {clips[0].name} has no video.{hint}")
-        super().__init__(config, filmed)
+        if not config.centred:
+            filmed = [dataclasses.replace(clip, tracks=[], split=clip.split or BY_TIME) for clip in filmed]
+        elif not any(clip.tracks for clip in filmed):
+            raise StochnetError(f"The model was trained on crops around tracks. Give --tracks with {filmed[0].name}.")
+        super().__init__(config, [clip for clip in filmed if clip.tracks or not config.centred])
         self.crop = config.crop_width, config.crop_height
         self._recent: dict[tuple[int, int], np.ndarray] = {}
 
@@ -66,6 +71,7 @@ class FramesTask(Task[FramesConfig]):
     def fit_config(cls, config: FramesConfig, clips: list[Clip]) -> FramesConfig:
         if config.horizon != 1:
             raise StochnetError("A frame model is trained on the next frame. Give --horizon to `sample` instead.")
+        config = dataclasses.replace(config, centred=any(clip.tracks for clip in clips))
         sizes = [pictures.fitted(clip.video.size, config.side) for clip in clips if clip.video is not None]
         if config.squeeze or not sizes:
             return config

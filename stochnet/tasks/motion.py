@@ -61,7 +61,7 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def deferred_motion(candidates: np.ndarray, flows: np.ndarray) -> np.ndarray:
-    """The recent motion [B, h, w, 2] where the first of the futures [B, n, H, W, 2] expects a repeated frame; else zeros.
+    """The recent motion [B, h, w, 2] where the first future of `flows` expects a repeated frame; else zeros.
 
     Without it, such a future would stand still for good, when only the next frame does.
     """

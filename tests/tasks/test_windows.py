@@ -64,7 +64,7 @@ def test_glimpses_turn_with_the_object_in_a_source_and_in_its_store(dot_video, e
 
 
 def test_frames_are_cropped_around_tracks_by_the_last_box(dot_video):
-    config = configure("frames", settings={"crop_height": 30, "crop_width": 30, "history": 2})
+    config = configure("frames", settings={"crop_height": 30, "crop_width": 30, "history": 2, "centred": True})
     task = FramesTask(config, open_data(*dot_video, keep_frames=True).clips)
     before, last = task.source_frames(task.windows("all")[:1], -1, 0)[0]
     assert [np.flatnonzero(frame[:, 15, 0] > 128)[0] for frame in (before, last)] == pytest.approx([19, 23], abs=1)
