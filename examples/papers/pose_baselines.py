@@ -15,7 +15,7 @@ import stochnet
 # The paper's loss and teacher forcing, for every system alike. Each `nu` was chosen on validation data.
 SHARED = {"error": "velocity", "teacher_forcing": True}
 STEPS = {"small": 3000, "paper": 80_000}
-SYSTEMS = {
+SYSTEMS: dict[str, dict[str, Any]] = {
     "pose-vae": {"network": "recurrent", "scheme": "va", "nu": 0.008},
     "feed-forward-vae": {"network": "feedforward", "scheme": "va", "nu": 0.02, "width": 256, "depth": 2},
     "erd": {"network": "recurrent", "scheme": "regression"},
@@ -41,7 +41,7 @@ def score(line: str, output: Path) -> dict[str, Any]:
     metrics = row["metrics"]
     if draw == "modes":
         # Of 1,000 draws in five clusters only the largest counts, so this is one future.
-        metrics = metrics | {"first_n": metrics["topk"][:1], "min_ade": metrics["ade"], "min_fde": metrics["fde"]}
+        metrics = {"first_n": metrics["topk"][:1], "min_ade": metrics["ade"], "min_fde": metrics["fde"], "apd": 0.0}
     return row | {"name": line, "metrics": metrics | {"topk": None, "topk_ade": None}}
 
 

@@ -44,7 +44,8 @@ class JointsNetwork(BodyNetwork):
     def encode(self, inputs: Tensors) -> Tensors:
         pictured = ops.cast(inputs["pictured"][:, None, None, None], self.compute_dtype)
         maps = [each * pictured for each in self.inception(stacked(inputs["crops"], self.settings))]
-        parts = [self.scene(flat(maps[-1]))]
+        # The whole Inception ends in an average. A shallower one needs its map to tell where things are.
+        parts = [self.scene(ops.mean(maps[-1], axis=(1, 2)) if self.settings.encoder_stages >= 3 else flat(maps[-1]))]
         if self.motion is not None:
             parts.append(self.motion(flat(self.observed(inputs))))
         summary = self.top(joined(parts, self.compute_dtype))

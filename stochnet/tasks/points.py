@@ -49,7 +49,8 @@ class PointsTask(Task[PointsConfigType]):
             clips = [_with_skeleton(clip, config.skeleton) for clip in clips]
         super().__init__(config, clips)
         if not self.tracks:
-            raise StochnetError(f"{clips[0].name} has no tracks. Give --tracks, --poses or --pose-model with a video.")
+            wanted = "poses. Give --poses or --pose-model" if config.skeleton else "tracks. Give --tracks"
+            raise StochnetError(f"{clips[0].name} has no {wanted} with a video.")
         self.timeline = Timeline(clips)
         self.step = np.array([self._frames_per_step(clip) for clip in clips])  # by clip
 
