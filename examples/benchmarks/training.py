@@ -87,7 +87,8 @@ def compared(network: str, sides: dict[str, Side], seconds: float) -> Iterator[R
                 bursts[name].append(side.burst(seconds / TURNS).get("seconds", math.nan))
     ours = sides["ours"].facts
     for peer in list(sides)[1:]:
-        row, theirs = {"network": network, "peer": peer}, sides[peer].facts
+        row: Row = {"network": network, "peer": peer}
+        theirs = sides[peer].facts
         if error := ours.get("error") or theirs.get("error"):
             yield row | {"error": error}
             continue

@@ -43,7 +43,7 @@ def conv(weights: Weights, stride: int = 1) -> nn.Module:
     height, width, inputs, outputs = kernel.shape
     padding = (height - stride) // 2, (width - stride) // 2
     layer = nn.Conv2d(inputs, outputs, (height, width), stride, padding, bias="bias" in weights)
-    layer = weights.fill(layer, kernel.permute(3, 2, 0, 1))
+    weights.fill(layer, kernel.permute(3, 2, 0, 1))
     # At stride 2, Keras pads an even size by one more after than before.
     return layer if stride == 1 else nn.Sequential(nn.ZeroPad2d((0, 1, 0, 1)), layer)
 
