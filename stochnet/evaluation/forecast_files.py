@@ -37,7 +37,9 @@ def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
     elif isinstance(forecast, FrameForecast | VideoForecast) and dataset:
         history, horizon = forecast.observed.shape[1], forecast.future_frame.shape[1]
         if isinstance(forecast, FrameForecast):
-            task = FramesTask(FramesConfig(history=history, horizon=horizon, stride=4), dataset.clips)
+            height, width = forecast.last.shape[1:3]
+            crop = {"centred": any(forecast.track), "crop_height": height, "crop_width": width}
+            task = FramesTask(FramesConfig(history=history, horizon=horizon, stride=4).updated(crop), dataset.clips)
         else:
             step = float(np.median(forecast.future_frame[:, -1] - forecast.frame)) / horizon
             task = VideoTask(VideoConfig(history=history, horizon=horizon, step_frames=step), dataset.clips)
