@@ -138,6 +138,7 @@ class FrameForecast(Forecast):
     flow: np.ndarray  # [N, n, h, w, (dx, dy)] float16, in source pixels: how each pixel of the next frame has moved
     deferred: np.ndarray | None = None  # [N, h', w', 2]: motion that pauses for a repeated frame, and then goes on
     persistence: float = 1.0  # the share of its speed that motion keeps from one frame to the next
+    divergence: float = 0.0  # after the first frame, futures part from the top one faster by this factor
 
     def flows(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
         """For each step, the whole displacement since the last observed frame, in pixels of `size`."""
@@ -149,6 +150,8 @@ class FrameForecast(Forecast):
             return _scaled(pictures.resize(flow.astype(np.float32), grid), source_size, grid)
 
         step = total = on_grid(self.flow[example, future])
+        if self.divergence and self.future_frame.shape[1] > 1:
+            step = step + self.divergence * (step - on_grid(self.flow[example, self.rank[example].argmin()]))
         reach = int(np.clip(np.abs(step).max() + 1, max(grid) / 100, max(grid) / 20))
         if self.deferred is not None:
             step = step + on_grid(self.deferred[example])

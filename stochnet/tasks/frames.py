@@ -39,7 +39,8 @@ class FramesConfig(Config):
     squeeze: bool = False  # resize whole frames to the crop's size, as the paper does, instead of cropping them
     imitate: float = 0.0  # the share of examples that imitate other cameras and frame rates
     blind: float = 0.2  # how often older frames are withheld, so that the model also works from one
-    persistence: float = 0.9  # the share of its speed that motion keeps from frame to frame, after the first
+    persistence: float = 0.8  # the share of its speed that motion keeps from frame to frame, after the first
+    divergence: float = 2.0  # how much faster futures then part, since speed is less certain later than next
 
     width: int = 64
     encoder_width: float = 0.25
@@ -217,6 +218,7 @@ class FramesTask(Task[FramesConfig]):
             flow=np.zeros((len(windows), 1, 1, 1, 2), np.float16),
             rank=np.zeros((len(windows), 1), int),
             persistence=self.config.persistence,
+            divergence=self.config.divergence,
             future_frame=windows.frame[:, None] + np.arange(1, horizon + 1),
             **self.identity(windows),
         )
