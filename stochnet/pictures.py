@@ -57,9 +57,14 @@ def scale_flow(flow: np.ndarray, along_x: float, along_y: float) -> np.ndarray:
     return cv2.transform(flow, np.diag([along_x, along_y]))
 
 
+def speed(flow: np.ndarray) -> np.ndarray:
+    """Not `cv2.magnitude`, whose last bit varies from call to call: a resumed run would differ from an unbroken one."""
+    return np.sqrt(np.square(flow[..., 0]) + np.square(flow[..., 1]))
+
+
 def spread(flow: np.ndarray, reach: int, power: int) -> np.ndarray:
     """A flow in which slow pixels borrow the motion of fast ones within `reach`; more so at a higher `power`."""
-    weight = cv2.merge([cv2.magnitude(flow[..., 0], flow[..., 1]) ** power + 1e-4] * 2)
+    weight = cv2.merge([speed(flow) ** power + 1e-4] * 2)
     box = (2 * reach + 1,) * 2
     return cv2.blur(flow * weight, box) / np.maximum(cv2.blur(weight, box), 1e-4)
 

@@ -50,7 +50,7 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
     newest, older, oldest = (pictures.resize(flow, half) / 2 for flow in flows)  # in pixels of the half grid
     older, oldest = pictures.warp(older, newest), pictures.warp(pictures.warp(oldest, older), newest)
     arriving = [_carried(flow) for flow in (newest, older, oldest)]
-    speed = cv2.magnitude(*cv2.split(cv2.max(cv2.max(np.abs(newest), np.abs(older)), np.abs(oldest))))
+    speed = pictures.speed(cv2.max(cv2.max(np.abs(newest), np.abs(older)), np.abs(oldest)))
     reach = np.clip(2 * cv2.blur(speed, (7, 7)) - 0.05, 0, 2) if pairs else np.ones_like(speed)
     return {
         "candidates": 2 * cv2.merge([*arriving, newest, _camera(newest)]),
@@ -76,7 +76,7 @@ def _carried(flow: np.ndarray) -> np.ndarray:
     Warping a flow along itself empties the place a thing leaves, but cannot fill the still place it enters. So the
     pixels ahead first borrow the motion of their fast neighbours, and then look up what arrives along it.
     """
-    fastest = cv2.magnitude(flow[..., 0], flow[..., 1]).max()
+    fastest = pictures.speed(flow).max()
     return pictures.warp(flow, pictures.spread(flow, int(min(fastest, 24)) + 1, power=2))
 
 

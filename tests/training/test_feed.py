@@ -9,9 +9,14 @@ import numpy as np
 import pytest
 
 import stochnet
+from stochnet.data.splits import assign_splits
 from stochnet.errors import StochnetError
 from stochnet.forked import forked_stackers
+from stochnet.noise import Draws
+from stochnet.parallel import ordered_map
+from stochnet.presets import configure
 from stochnet.run import CHECKPOINT, Run
+from stochnet.tasks import task_type
 from stochnet.training import feed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="batches are made in processes on Linux only")
@@ -42,6 +47,20 @@ def test_the_gpu_pipeline_trains_alike_and_resumes_exactly(tmp_path, monkeypatch
     for name in plain:
         np.testing.assert_allclose(unbroken[name], plain[name], atol=1e-5, err_msg=name)
         np.testing.assert_array_equal(resumed[name], unbroken[name], err_msg=name)
+
+
+@pytest.mark.parametrize("preset", ["drone", "joints", "pose", "frames", "video"])
+def test_examples_repeat_bit_for_bit(preset):
+    """An exact resumption rests on this, whichever thread makes them and wherever their memory lies."""
+    config = configure(preset)
+    kind = task_type(config.task)
+    assign_splits(dataset := kind.simulated(config))
+    task = kind(kind.fit_config(config, dataset.clips), dataset.clips)
+    windows = task.windows("train").spread(6)
+    first, *others = ordered_map(lambda _: task.examples(windows, Draws(np.arange(6, dtype=np.uint64))), range(4))
+    for name in first:
+        for other in others:
+            np.testing.assert_array_equal(other[name], first[name], err_msg=name)
 
 
 def faulty(step):
