@@ -136,7 +136,7 @@ def line(row: Row) -> str:
 
 def main() -> None:
     usual = EAGER + COMPILED * bool(shutil.which("nvidia-smi")) + ADDONS  # compiling for a CPU takes many minutes
-    known = [*ROWS, *(row + PAPER for row in ROWS if row != "warp")]
+    known = [*ROWS, *(row + PAPER for row in ROWS if row.startswith(("flow", "train:")))]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=known, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--peers", nargs="+", choices=EAGER + COMPILED + ADDONS, default=usual)
