@@ -157,7 +157,7 @@ class FrameForecast(Forecast):
             step = step + on_grid(self.deferred[example])
         for index in range(self.future_frame.shape[1]):
             if index:
-                # Motion travels with what moves. Spreading it first keeps a body whole, and stretches the ground instead.
+                # Motion travels with what moves. Spreading it first stretches the ground, not the body.
                 step = pictures.spread(step, reach, power=1)
                 step = self.persistence * pictures.warp(step, step)
                 total = step + pictures.warp(total, step)

@@ -64,14 +64,12 @@ class FlowNetwork(Network):
         return self.posterior_head(joined([ops.mean(seen, axis=(1, 2)), context["summary"]], "float32"))
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
-        """Flows [B, K, H, W, (dx, dy)] in pixels, predicted on every other pixel and interpolated."""
+        """Flows [B, K, H/2, W/2, (dx, dy)] in the frame's pixels, to be interpolated to its size."""
         batch, draws, _ = latents.shape
         output = ops.cast(self.output_layer(self.decoder.expand(context, latents)), "float32")
+        output = ops.reshape(output, (batch, draws, *output.shape[1:]))
         if self.settings.measured_flow:
-            parts = ops.reshape(output, (batch, draws, *output.shape[1:]))
-            gates = parts[..., 2 : 2 + CANDIDATES] + ops.convert_to_tensor(UNTRAINED_GATES, "float32")
+            gates = output[..., 2 : 2 + CANDIDATES] + ops.convert_to_tensor(UNTRAINED_GATES, "float32")
             mixed = [ops.sum(gates * context[axis][:, None], axis=-1) for axis in ("across", "down")]
-            flow = ops.stack(mixed, axis=-1) + parts[..., :2] * context["reach"][:, None]
-            output = ops.reshape(flow, (*output.shape[:3], 2))
-        size = context["last"].shape[1:3]
-        return ops.reshape(double(output, size, smooth=True), (batch, draws, *size, 2))
+            return ops.stack(mixed, axis=-1) + output[..., :2] * context["reach"][:, None]
+        return output

@@ -32,7 +32,7 @@ class FramesConfig(Config):
     positive: ClassVar = (*Config.positive, "side", "crop_height", "crop_width", "width", "encoder_width")
 
     measured_flow: bool = True  # false gives the paper's network, which sees pixels only
-    side: int = 512  # frames are reduced to this longer side for the network; futures keep the source's size
+    side: int = 768  # frames are reduced to this longer side for the network; futures keep the source's size
     crop_height: int = 96
     crop_width: int = 96
     centred: bool = False  # crop around each track; set when the training data has tracks
@@ -163,11 +163,11 @@ class FramesTask(Task[FramesConfig]):
         size = self.crop if self.config.squeeze else pictures.fitted(pictures.size_of(frames[0]), self.config.side)
         return [pictures.resize(frame, size) for frame in frames]
 
-    def _describe(self, past: np.ndarray) -> Arrays:
+    def _describe(self, past: np.ndarray, finest: int) -> Arrays:
         """The network's inputs from the frames that are known. The oldest stands in for those that are not."""
         stacked = min(self.config.history, MEASURED) if self.config.measured_flow else self.config.history
         inputs = {"frames": pictures.by_channel(past[np.maximum(np.arange(-stacked, 0) + len(past), 0)])}
-        return inputs | describe_motion(past) if self.config.measured_flow else inputs
+        return inputs | describe_motion(past, finest) if self.config.measured_flow else inputs
 
     def _known(self, window: Windows) -> int:
         """How many observed frames a window has; fewer than the history near the start of a video."""
@@ -176,9 +176,9 @@ class FramesTask(Task[FramesConfig]):
     def inputs(self, windows: Windows) -> Arrays:
         described = []
         for one in windows.chunks(1):
-            described.append(
-                self._describe(np.array(self._reduced(self._read(one, np.arange(1 - self._known(one), 1), True))))
-            )
+            past = self._reduced(self._read(one, np.arange(1 - self._known(one), 1), remember=True))
+            # Flow at full resolution finds small things. Training does without, since it takes four times as long.
+            described.append(self._describe(np.array(past), finest=0))
         return _stacked(described)
 
     def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
@@ -206,12 +206,12 @@ class FramesTask(Task[FramesConfig]):
             unit = (cv2.norm(past[1:].ravel(), past[:-1].ravel(), cv2.NORM_L2SQR) / past[1:].size + 16) ** -0.5
         if augment and random.random() < config.blind:
             past = past[-random.integers(1, len(past) + 1) :]
-        return self._describe(past) | {"target": cropped[-1], "unit": np.array(unit, np.float32)}
+        return self._describe(past, finest=1) | {"target": cropped[-1], "unit": np.array(unit, np.float32)}
 
     def standing(self, windows: Windows, horizon: int) -> FrameForecast:
         """The forecast that nothing moves."""
         frames = self.source_frames(windows, 1 - self.config.history, 0)
-        small = pictures.fitted(pictures.size_of(frames[0, 0]), self.config.side)
+        small = pictures.fitted(pictures.size_of(frames[0, 0]), self.config.side // 2)
         return FrameForecast(
             last=frames[:, -1].copy(),
             observed=np.array([[pictures.resize(frame, small) for frame in example] for example in frames]),
@@ -227,7 +227,7 @@ class FramesTask(Task[FramesConfig]):
         self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any
     ) -> FrameForecast:
         still = self.standing(windows, horizon)
-        zoom = np.divide(still.last.shape[2:0:-1], output.shape[3:1:-1]).astype(np.float32)
+        zoom = np.divide(still.last.shape[2:0:-1], inputs["frames"].shape[2:0:-1]).astype(np.float32)
         if self.config.measured_flow:
             fields["deferred"] = (deferred_motion(inputs["candidates"], output) * zoom).astype(np.float16)
         return dataclasses.replace(still, flow=(output * zoom).astype(np.float16), **fields)

@@ -11,21 +11,26 @@ MEASURED = 4  # frames between which flow is measured
 BEATS = 6  # frame changes that make up the rhythm: enough to see the cycle of 25 frames a second shown at 30
 
 
-def measure_flow(before: np.ndarray, after: np.ndarray, quick: bool = False) -> np.ndarray:
-    """How each pixel of the grey picture `after` has moved since `before`: [H, W, (dx, dy)]."""
+def measure_flow(before: np.ndarray, after: np.ndarray, finest: int | None = None) -> np.ndarray:
+    """How each pixel of the grey picture `after` has moved since `before`: [H, W, (dx, dy)].
+
+    By default this is OpenCV's medium preset. With `finest`, it is a quicker search that foretells the next frame as
+    well, and that ends on the picture halved so many times.
+    """
     height, width = after.shape
     if min(height, width) < SMALLEST:
         margins = 0, max(0, SMALLEST - height), 0, max(0, SMALLEST - width)
         before, after = (cv2.copyMakeBorder(picture, *margins, cv2.BORDER_REPLICATE) for picture in (before, after))
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    if quick:  # half the time of OpenCV's medium preset, and as good at foretelling the next frame
+    if finest is not None:
+        search.setFinestScale(finest)
         search.setPatchStride(4)
         search.setGradientDescentIterations(12)
         search.setVariationalRefinementIterations(2)
     return -search.calc(after, before, None)[:height, :width]  # type: ignore[call-overload]
 
 
-def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
+def describe_motion(frames: np.ndarray, finest: int) -> dict[str, np.ndarray]:
     """From the frames [L, H, W, 3] that are really known, L >= 1, oldest first.
 
     `candidates` [H/2, W/2, 2 x 5] are guesses at the next flow: the last three flows as they would arrive at the next
@@ -38,7 +43,7 @@ def describe_motion(frames: np.ndarray) -> dict[str, np.ndarray]:
     height, width = greys[0].shape
     half = (width + 1) // 2, (height + 1) // 2
     pairs = list(zip(greys[-2::-1], greys[:0:-1], strict=True))  # newest first
-    flows = [measure_flow(*pair, quick=True) for pair in pairs[: MEASURED - 1]]
+    flows = [measure_flow(*pair, finest=finest) for pair in pairs[: MEASURED - 1]]
     changes = np.log([0.1 + cv2.norm(*pair, cv2.NORM_L2SQR) / (height * width) for pair in pairs])
     rhythm = np.zeros((2, BEATS), np.float32)
     rhythm[0, : len(pairs)], rhythm[1, : len(pairs)] = (changes - changes.max(initial=-9)) / 2, 1
@@ -66,7 +71,7 @@ def deferred_motion(candidates: np.ndarray, flows: np.ndarray) -> np.ndarray:
     Without it, such a future would stand still for good, when only the next frame does.
     """
     recent = candidates[..., :6].reshape(*candidates.shape[:3], 3, 2).mean(3)
-    expected = np.abs(flows[:, 0, ::2, ::2]).mean((1, 2, 3))
+    expected = np.abs(flows[:, 0]).mean((1, 2, 3))
     return recent * (expected < 0.15 * np.abs(recent).mean((1, 2, 3)))[:, None, None, None]
 
 
