@@ -68,6 +68,8 @@ class Config:
                 raise StochnetError(f"{name} is {value}, and must be a finite number that is not negative.")
             if name in self.positive and value == 0:
                 raise StochnetError(f"{name} must be above 0.")
+            if name.endswith(("width", "height", "pixels", "side", "depth", "latent", "neighbours", "pool")):
+                limits.check_limit(name, value, limits.DIMENSION)
         limits.check_count("k", self.k, limits.FUTURES)
         limits.check_count("The history", self.history, limits.HISTORY)
         limits.check_count("The horizon", self.horizon, limits.HORIZON)

@@ -7,6 +7,7 @@ ROWS = 50_000_000
 FUTURES = 1000
 HISTORY = 1000
 HORIZON = 1000
+DIMENSION = 16_384  # of a network's layers and inputs
 ARRAY_BYTES = 8 * 2**30
 
 

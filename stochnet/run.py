@@ -38,7 +38,9 @@ class Run:
             raise StochnetError(
                 f"{name} is not a run: " + (f"it has no {CONFIG}." if path.exists() else "it does not exist.")
             )
-        if links := [file.name for file in path.iterdir() if file.resolve().parent != path.resolve()]:
+        if path.parent != BUNDLED and (
+            links := [file.name for file in path.iterdir() if file.resolve().parent != path.resolve()]
+        ):
             raise StochnetError(f"{name} is refused: {links[0]} is a link to a file outside the run.")
         with hdf.reading(path / CONFIG):
             saved = json.loads((path / CONFIG).read_bytes())

@@ -55,6 +55,8 @@ def train(
     folder = Path(output) if output else _latest(default) if resume else None
     earlier = Run.open(folder) if folder and resume and (folder / CONFIG).exists() else None
     is_chief = this_worker().is_chief
+    if folder and config.init and Path(config.init).resolve() == folder.resolve():
+        raise StochnetError(f"{folder} cannot be replaced by a run that starts from it. Choose another with -o.")
     if folder and not earlier and is_chief:
         _refuse_occupied(folder, overwrite, resume)
 

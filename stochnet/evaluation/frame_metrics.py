@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from skimage.metrics import structural_similarity
 
 from ..forecast import FrameForecast
 from .point_metrics import best_of_first, closest
@@ -26,7 +25,7 @@ def squared_errors(forecast: FrameForecast, truth: np.ndarray) -> np.ndarray:
 def frame_metrics(forecast: FrameForecast, truth: np.ndarray) -> dict[str, np.ndarray]:
     errors, top = squared_errors(forecast, truth), forecast.rank.argmin(1)
     ssim = [
-        np.mean([_ssim(*pair) for pair in zip(forecast.pictures(example, future), truth[example], strict=True)])
+        np.mean([similarity(*pair) for pair in zip(forecast.pictures(example, future), truth[example], strict=True)])
         for example, future in enumerate(top)
     ]
     return closest(forecast.probability, errors) | {
@@ -38,7 +37,14 @@ def frame_metrics(forecast: FrameForecast, truth: np.ndarray) -> dict[str, np.nd
     }
 
 
-def _ssim(picture: np.ndarray, true: np.ndarray) -> float:
+def similarity(picture: np.ndarray, true: np.ndarray) -> float:
+    """SSIM over 7x7 windows. It equals scikit-image's, which would take most of an evaluation's time."""
     if min(true.shape[:2]) < 7:
         return np.nan
-    return structural_similarity(picture.astype(np.float32), true.astype(np.float32), data_range=255, channel_axis=-1)
+    x, y = picture.astype(np.float32), true.astype(np.float32)
+    mean_x, mean_y, squares, product = (cv2.blur(values, (7, 7))[3:-3, 3:-3] for values in (x, y, x * x + y * y, x * y))
+    mean_squares, mean_product = mean_x * mean_x + mean_y * mean_y, mean_x * mean_y
+    c1, c2, unbiased = (0.01 * 255) ** 2, (0.03 * 255) ** 2, 49 / 48
+    brightness = (2 * mean_product + c1) / (mean_squares + c1)
+    structure = (2 * unbiased * (product - mean_product) + c2) / (unbiased * (squares - mean_squares) + c2)
+    return float((brightness * structure).mean())

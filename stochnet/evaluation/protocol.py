@@ -83,7 +83,7 @@ def evaluate(
         try:
             result, *beside = evaluation.score(name)
             baselines |= {id(baseline): baseline for baseline in beside}
-        except StochnetError as error:
+        except (StochnetError, OSError) as error:
             result = done.record_failure(name, str(error))
         results.append(result)
         done.save()

@@ -46,7 +46,9 @@ class Trainer:
         self.progress = Progress()
         self.average: backend.Tensors = {}
         self.trained_on = objective.task.origins(objective.training)
-        self.initial = Run.open(self.config.init).load(WEIGHTS)[0] if self.config.init else {}
+        # A resumed run has all it needs of the one that it started from, which may be gone by now.
+        resumed = (run.path / CHECKPOINT).exists() and (run.path / WEIGHTS).exists()
+        self.initial = (run if resumed else Run.open(self.config.init)).load(WEIGHTS)[0] if self.config.init else {}
         self.trained_on = np.union1d(self.trained_on, self.initial.get(TRAINED_ON, self.trained_on))
         self._unread: tuple[int, backend.Tensors] | None = None
         self._is_chief = this_worker().is_chief

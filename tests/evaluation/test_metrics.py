@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import skimage
 
 from stochnet import StochnetError
-from stochnet.evaluation.frame_metrics import frame_metrics
+from stochnet.evaluation.frame_metrics import frame_metrics, similarity
 from stochnet.evaluation.point_metrics import calibration_error, point_metrics
 from stochnet.evaluation.scores import Scores
 from stochnet.forecast import FrameForecast, PointForecast
@@ -61,3 +62,9 @@ def frame_scores(*differences):
 def test_psnr_pools_a_clip_before_the_logarithm_and_stays_finite():
     assert frame_scores(0, 20)["psnr"] == pytest.approx(10 * np.log10(255**2 / 200))
     assert (frame_scores(0)["psnr"], frame_scores(0)["ssim"]) == pytest.approx((100, 1))
+
+
+def test_ssim_equals_scikit_images():
+    picture, true = skimage.data.chelsea()[:90, :120], skimage.data.chelsea()[2:92, 1:121]
+    wanted = skimage.metrics.structural_similarity(picture, true, data_range=255, channel_axis=-1)
+    assert similarity(picture, true) == pytest.approx(wanted, abs=1e-4)
