@@ -46,9 +46,8 @@ def train(
 ) -> Path:
     """Train, and return the run's folder. `settings` are those of `--set`; `on_validation` hears each log entry."""
     named = {"scheme": scheme, "k": k, "history": history, "horizon": horizon, "steps": steps, "seed": seed}
-    given = {name: value for name, value in (named | {"init": init}).items() if value is not None} | {
-        **(settings or {})
-    }
+    given = {name: value for name, value in (named | {"init": init}).items() if value is not None}
+    given |= settings or {}
     config = _inherit(configure(preset, size, given), given)
     kind, input_options = task_type(config.task), InputOptions.of(**options)
     default = RUNS / f"{preset}-{config.scheme}"

@@ -38,6 +38,32 @@ def crop(frames: list[np.ndarray], centre: np.ndarray, size: tuple[int, int]) ->
     return [frame[top : top + size[1], left : left + size[0]] for frame in frames]
 
 
+def with_passers_by(frames: list[np.ndarray], random: np.random.Generator) -> list[np.ndarray]:
+    """Distant walkers at a low frame rate, who move by a good part of their own width from frame to frame."""
+    frames, count = [frame.copy() for frame in frames], len(frames)
+    # All of them jump alike when the camera's frames are unevenly timed.
+    time = (1 + random.normal(0, random.uniform(0, 0.5) ** 2, count)).cumsum() - count + 1
+    for _ in range(random.integers(1, 4)):
+        tall, turn = random.uniform(25, 90), random.normal(0, 0.5) + np.pi * random.integers(2)
+        velocity = tall * random.uniform(0.01, 0.13) * np.array([np.cos(turn), 0.6 * np.sin(turn)])
+        hips = (
+            random.uniform(0.15, 0.85, 2) * frames[0].shape[1::-1]
+            + time[:, None] * velocity
+            + wander(random, count, 0.3)
+        )
+        swings = tall * random.uniform(0.05, 0.2) * np.sin(random.uniform(0, 7) + time * random.uniform(0.3, 1))
+        coat, trousers, head = (255 * random.random((3, 1)) ** 2 * random.uniform(0.5, 1, (3, 3))).tolist()
+        for frame, hip, swing in zip(frames, hips, swings, strict=True):
+            neck = hip - (0, 0.3 * tall)
+            strokes = [(hip, np.add(hip, (side * swing, 0.45 * tall)), trousers, 0.09) for side in (1, -1)]
+            strokes += [(hip, neck, coat, 0.22), (neck, np.add(hip, (0.8 * swing, 0)), trousers, 0.06)]
+            strokes += [(neck - (0, 0.15 * tall), neck - (0, 0.17 * tall), head, 0.12)]
+            for start, end, colour, width in strokes:
+                ends = np.round(16 * np.array([start, end])).astype(int).tolist()
+                cv2.line(frame, ends[0], ends[1], colour, max(1, round(width * tall)), cv2.LINE_AA, 4)
+    return frames
+
+
 def imitation(
     frames: list[np.ndarray],
     offsets: np.ndarray,

@@ -38,6 +38,8 @@ class FramesConfig(Config):
     centred: bool = False  # crop around each track; set when the training data has tracks
     squeeze: bool = False  # resize whole frames to the crop's size, as the paper does, instead of cropping them
     imitate: float = 0.0  # the share of examples that imitate other cameras and frame rates
+    passers_by: float = 0.0  # the share that are a fixed camera's view with generated walkers
+    fine_flow: bool = False  # train on flow as fine as `sample` measures it, which takes four times as long
     blind: float = 0.2  # how often older frames are withheld, so that the model also works from one
     persistence: float = 0.8  # the share of its speed that motion keeps from frame to frame, after the first
     divergence: float = 2.0  # how much faster futures then part, since speed is less certain later than next
@@ -177,8 +179,7 @@ class FramesTask(Task[FramesConfig]):
         described = []
         for one in windows.chunks(1):
             past = self._reduced(self._read(one, np.arange(1 - self._known(one), 1), remember=True))
-            # Flow at full resolution finds small things. Training does without, since it takes four times as long.
-            described.append(self._describe(np.array(past), finest=0))
+            described.append(self._describe(np.array(past), finest=0))  # full resolution finds small things
         return _stacked(described)
 
     def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
@@ -194,7 +195,10 @@ class FramesTask(Task[FramesConfig]):
             offsets = np.arange(len(offsets))
         frames = self._reduced(self._read(window, offsets - offsets.max() + 1))
         centre = footage.busy_place(frames[:-1], random) + random.uniform(-0.3, 0.3, 2) * self.crop
-        if random.random() < imitate:
+        if augment and config.passers_by and random.random() < config.passers_by:
+            anywhere = random.uniform(0, pictures.size_of(frames[0]))
+            cropped = np.array(footage.with_passers_by(footage.crop(frames, anywhere, self.crop), random))
+        elif random.random() < imitate:
             cropped = np.array(footage.imitation(frames, offsets, centre, self.crop, random))
         else:
             cropped = np.array(footage.crop(frames, centre, self.crop))
@@ -206,7 +210,10 @@ class FramesTask(Task[FramesConfig]):
             unit = (cv2.norm(past[1:].ravel(), past[:-1].ravel(), cv2.NORM_L2SQR) / past[1:].size + 16) ** -0.5
         if augment and random.random() < config.blind:
             past = past[-random.integers(1, len(past) + 1) :]
-        return self._describe(past, finest=1) | {"target": cropped[-1], "unit": np.array(unit, np.float32)}
+        return self._describe(past, finest=0 if config.fine_flow else 1) | {
+            "target": cropped[-1],
+            "unit": np.array(unit, np.float32),
+        }
 
     def standing(self, windows: Windows, horizon: int) -> FrameForecast:
         """The forecast that nothing moves."""
