@@ -50,7 +50,8 @@ def placed_stacks(
             batches += batches[-1:] * (depth - len(span))
             return {name: np.stack([each[name] for each in batches]) for name in batches[0]}
 
-        yield from ordered_map(lambda span: (span, place(stack(span))), spans)
+        # A core is left to the step, which would otherwise queue behind these threads for the interpreter.
+        yield from ordered_map(lambda span: (span, place(stack(span))), spans, min(max(1, CORES - 1), 16))
         return
     with forked_stackers(batch, depth, processes) as stacked:
 
