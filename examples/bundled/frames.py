@@ -15,8 +15,8 @@ VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
 UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still
 SETTINGS = {"imitate": 0.85, "batch_size": 16, "steps": 10_000, "learning_rate": 1.5e-3, "validations": 20, "stray": 0}
 # A short second stage brings the codes that never win back to plausible futures, and adds distant people.
-SECOND_STAGE = {"stray": 0.15, "passers_by": 0.45, "fine_flow": True, "batch_size": 8, "steps": 1500, "validations": 1}
-SECOND_STAGE |= {"learning_rate": 6e-4}
+SECOND_STAGE = {"stray": 0.15, "passers_by": 0.45, "fine_flow": True, "batch_size": 8, "steps": 3000, "validations": 1}
+SECOND_STAGE |= {"learning_rate": 8e-4}
 
 
 def prepare(folder: Path, store: Path) -> None:

@@ -7,14 +7,18 @@ from .. import pictures
 from ..data.moving_layers import Layer, wander
 
 
+def cadence(count: int, random: np.random.Generator) -> np.ndarray:
+    """The true times of a video's frames. Converting a frame rate repeats or drops frames in a cycle."""
+    repeated = random.choice([5 / 6, 4 / 5, 1 / 2], p=[0.6, 0.3, 0.1])  # 25, 24 or 15 frames a second, shown at 30
+    rate = random.choice([1, repeated, random.uniform(1.15, 1.6)], p=[0.42, 0.25, 0.33])
+    return np.floor(random.random() + rate * np.arange(count)).astype(int)
+
+
 def frame_offsets(count: int, imitate: float, random: np.random.Generator) -> np.ndarray:
     """Which frames make an example, counted from its first: other frame rates skip frames or repeat them."""
     if random.random() >= imitate:
         return np.arange(count)
-    offsets = np.arange(count)
-    if random.random() < 0.35:
-        kept = random.choice([5 / 6, 4 / 5, 1 / 2], p=[0.6, 0.3, 0.1])  # 25, 24 or 15 frames a second, shown at 30
-        offsets = np.floor(random.random() + kept * offsets).astype(int)
+    offsets = cadence(count, random)
     offsets *= random.choice([1, 2, 3, 4], p=[0.4, 0.33, 0.18, 0.09])
     return offsets[-1] - offsets if random.random() < 0.3 else offsets
 
@@ -42,10 +46,11 @@ def with_passers_by(frames: list[np.ndarray], random: np.random.Generator) -> li
     """Distant walkers at a low frame rate, who move by a good part of their own width from frame to frame."""
     frames, count = [frame.copy() for frame in frames], len(frames)
     # All of them jump alike when the camera's frames are unevenly timed.
-    time = (1 + random.normal(0, random.uniform(0, 0.5) ** 2, count)).cumsum() - count + 1
+    time = cadence(count, random) + random.normal(0, random.uniform(0, 0.4) ** 2, count).cumsum()
+    time -= time[-1]
     for _ in range(random.integers(1, 4)):
         tall, turn = random.uniform(25, 90), random.normal(0, 0.5) + np.pi * random.integers(2)
-        velocity = tall * random.uniform(0.01, 0.13) * np.array([np.cos(turn), 0.6 * np.sin(turn)])
+        velocity = tall * random.uniform(0.01, 0.1) * np.array([np.cos(turn), 0.6 * np.sin(turn)])
         hips = (
             random.uniform(0.15, 0.85, 2) * frames[0].shape[1::-1]
             + time[:, None] * velocity

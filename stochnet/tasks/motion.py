@@ -37,7 +37,7 @@ def describe_motion(frames: np.ndarray, finest: int) -> dict[str, np.ndarray]:
     frame, the last one left in place, and the camera's share of it. `clues` [H, W, 3] tell where such guesses have
     just failed, which is where things are hidden, uncovered or change speed. `reach` [H/2, W/2, 1] is 0 where nothing
     nearby has moved, and 1 everywhere if a single frame leaves that open. `rhythm` [2 x 6] is how much each of
-    the last frames changed, and whether that is known: a converted frame rate repeats frames in a fixed cycle.
+    the last frames changed, and whether that is known: a converted frame rate repeats or drops frames in a cycle.
     """
     greys = [pictures.grey(frame) for frame in frames[-BEATS - 1 :]]
     height, width = greys[0].shape

@@ -1,0 +1,80 @@
+"""The quick commands of the manual run as written, and the slow ones at least name options that exist."""
+
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stochnet.data.moving_layers import moving_layers
+from stochnet.data.video import write_video
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(page):
+    lines = (part.strip() for block in blocks(page, r"\w*") for part in re.split(r"\n|&&", block))
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("stochnet ")]
+
+
+@pytest.fixture
+def own_files(cli):
+    (clip,) = moving_layers(clips=1, frames=36).clips
+    write_video("clip.mp4", clip.video.read(), 15)
+    rows = [f"{frame},{who},{frame + 10 * who},{12 * who},8,8,1,-1,-1,-1\n" for frame in range(1, 37) for who in (1, 2)]
+    Path("tracks.txt").write_text("".join(rows))
+
+
+@pytest.mark.usefixtures("own_files")
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/frames.md", "docs/objects.md"])
+def test_commands_on_a_clip_run_as_written(cli, page):
+    quick = [
+        words for words in commands(ROOT / page) if words[1] in ("clip.mp4", "forecasts/clip") and "--run" not in words
+    ]
+    assert quick
+    for words in quick:
+        status, out, err = cli(*words)
+        assert status == 0, err
+        assert all(Path(path).exists() for path in out.split())
+
+
+@pytest.mark.usefixtures("own_files")
+def test_the_python_example_runs_as_written():
+    exec(blocks(ROOT / "docs/python.md", "python")[0], names := {})
+    assert names["forecast"].samples.shape == (2, 20, 12, 1, 2)
+    assert Path("futures.png").exists()
+
+
+def test_every_option_in_the_manual_exists(cli):
+    helps = {name: cli(name, "--help").out for name in ("prep", "train", "sample", "evaluate", "render", "info")}
+    for words in (words for page in PAGES for words in commands(page)):
+        for option in re.findall(r"(?<![\w/.-])--?[a-z][a-z-]*", " ".join(words)):
+            assert re.search(rf"{option}\s", helps[words[0]]), words
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page.name, target)
+            if heading:
+                titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+                assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def test_the_short_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    forecast = runpy.run_path(str(ROOT / "examples/live_tracks.py"))["forecast"]
+    assert np.sign(forecast.samples[:, 0, -1, 0, 0] - forecast.past[:, -1, 0, 0]).tolist() == [1, -1]
+    monkeypatch.setattr(sys, "argv", ["sweep", "--steps", "2", "--schemes", "regression"])
+    runpy.run_path(str(ROOT / "examples/sweep_schemes.py"))
+    assert "top-4 error" in capsys.readouterr().out
+    assert Path("results/sweep/curves.png").exists()
