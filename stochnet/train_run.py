@@ -1,10 +1,12 @@
 """`stochnet train`: from a preset and data to a run. Everything that can be refused is, before Keras is imported."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from . import hdf
 from .cluster import this_worker
 from .config import Config
 from .data.clip import Dataset
@@ -15,7 +17,7 @@ from .outputs import claim_folder, numbered
 from .preparing import STORES, PathLike, open_data
 from .presets import configure, preset_named
 from .progress import log
-from .run import CONFIG, ChiefsRun, Run
+from .run import CHECKPOINT, CONFIG, LOG, WEIGHTS, ChiefsRun, Run
 from .tasks import task_type
 
 RUNS = Path("runs")
@@ -63,6 +65,8 @@ def train(
     log.info(f"Data: {dataset.name} ({dataset.store or dataset.format}).")
     if earlier:
         _refuse_changes(earlier, config, given, dataset)
+        if _finished_without_checkpoint(earlier):
+            return earlier.path
     config = earlier.config if earlier else kind.fit_config(config, dataset.clips)
     task = kind(config, dataset.clips)
 
@@ -145,6 +149,20 @@ def _refuse_occupied(folder: Path, overwrite: bool, resume: bool) -> None:
         raise StochnetError(f"{folder} already holds a run. Continue it with --resume, or replace it with --overwrite.")
     if not overwrite and folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
         raise StochnetError(f"{folder} already exists{' and is not a run' * resume}. Choose another folder with -o.")
+
+
+def _finished_without_checkpoint(run: Run) -> bool:
+    """Checkpoints get deleted to save space. Starting again would then replace trained weights with worse ones."""
+    if (run.path / CHECKPOINT).exists() or not (run.path / WEIGHTS).exists():
+        return False
+    with hdf.reading(run.path / LOG):
+        lines = (run.path / LOG).read_bytes().splitlines() if (run.path / LOG).exists() else []
+        steps = [json.loads(line)["step"] for line in lines]
+    if run.config.steps in steps:
+        return True
+    if len(steps) > 1:  # with fewer, it was stopped just before its first checkpoint
+        raise StochnetError(f"{run.path} has no {CHECKPOINT}. To go on from its weights, use --init {run.path}.")
+    return False
 
 
 def _refuse_changes(earlier: Run, config: Config, given: Mapping[str, Any], dataset: Dataset) -> None:

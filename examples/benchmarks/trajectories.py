@@ -13,7 +13,7 @@ import numpy as np
 import stochnet
 from stochnet.options import InputOptions
 from stochnet.preparing import open_data
-from stochnet.tasks.objects import ObjectsTask
+from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
 FOLDS = ("eth", "hotel", "univ", "zara1", "zara2")
 SHOWN = ("min_ade", "min_fde", "ade", "fde", "energy", "ece", "log_loss")
@@ -33,6 +33,7 @@ def winners(model: stochnet.Model, task: ObjectsTask, split: str) -> np.ndarray:
 def fixed_log_loss(run: Path, data: Path) -> float:
     """The test log loss if each code always had the probability with which it wins on the training data."""
     model = stochnet.load(run)
+    assert isinstance(model.config, ObjectsConfig)
     task = ObjectsTask(model.config, open_data(data, InputOptions()).clips)
     wins = 1 + np.bincount(winners(model, task, "train"), minlength=model.config.k)
     return float(-np.log(wins / wins.sum())[winners(model, task, "test")].mean())

@@ -1,6 +1,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -100,6 +101,16 @@ def test_two_trainings_cannot_share_a_folder(walks_store, walks_run, tiny):
 def test_resuming_with_other_settings_is_refused(walks_store, walks_run):
     with pytest.raises(StochnetError, match="was started with k=4"):
         stochnet.train("tracks", walks_store, walks_run, k=5, resume=True)
+
+
+def test_resuming_without_a_checkpoint_never_starts_again(walks_store, walks_run, tmp_path):
+    run = shutil.copytree(walks_run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoint.h5"))
+    written = (run / "weights.h5").stat().st_mtime_ns
+    stochnet.train("tracks", walks_store, run, resume=True)
+    (run / "config.json").write_text((run / "config.json").read_text().replace('"steps": 20', '"steps": 40'))
+    with pytest.raises(StochnetError, match="--init"):
+        stochnet.train("tracks", walks_store, run, resume=True)
+    assert (run / "weights.h5").stat().st_mtime_ns == written
 
 
 def test_a_full_disk_leaves_the_earlier_store(walks, tmp_path):
