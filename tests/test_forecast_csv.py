@@ -95,3 +95,8 @@ def test_a_track_table_is_no_forecast(path):
     assert not is_forecast_csv(path)
     with pytest.raises(StochnetError, match="no column last_frame, sample"):
         read_csv(path)
+
+
+def test_spaces_around_a_name_do_not_make_another_example(path):
+    path.write_text("\n".join([HEADER, ROWS[0].replace("s,a", " s , a "), *ROWS[1:]]))
+    assert read_csv(path).points.ravel().tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
