@@ -134,7 +134,9 @@ def _texts(table: Table, column: int | None) -> tuple[np.ndarray, np.ndarray]:
     if column is None:
         return np.zeros(len(table), int), np.array([""])
     codes, labels = table.cells[column].factorize(use_na_sentinel=False)
-    texts = [_restored(label.strip()) if isinstance(label, str) else "" for label in labels]
+    typed = [_restored(label) if isinstance(label, str) else "" for label in labels]
+    known = set(typed)
+    texts = [text.strip() if text.strip() in known else text for text in typed]  # stray spaces make no new name
     places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     return np.array([places[text] for text in texts], int)[codes], np.array(list(places), str)
 

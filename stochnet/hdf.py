@@ -74,6 +74,8 @@ def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[s
         raise StochnetError(f"{path} does not exist.")
     with reading(path):
         file = h5py.File(path, "r", locking=False)
+        # Listing a damaged index in sorted order crashes HDF5. Walking it as stored reports the damage instead.
+        file.id.links.iterate(lambda _: None, order=h5py.h5.ITER_NATIVE)
         for name in file:
             _check_array(file, name, path)
         header = json.loads(file["header"][()].tobytes())

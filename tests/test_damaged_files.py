@@ -1,7 +1,11 @@
 """Stores, runs and forecasts may be damaged, or come from anyone."""
 
 import json
+import os
+import re
 import shutil
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -58,6 +62,17 @@ def test_a_damaged_forecast_is_refused_or_read_rightly(forecast_file, tmp_path):
 def test_a_damaged_run_is_refused_or_read_rightly(walks_run, tmp_path, name):
     run = shutil.copytree(walks_run, tmp_path / "run")
     assert refusals(run / name, lambda: stochnet.load(run).weights) > 200
+
+
+def test_a_damaged_index_of_names_does_not_crash_the_process(walks_run, tmp_path):
+    data = (walks_run / "weights.h5").read_bytes()
+    blocks = [match.start() for match in re.finditer(b"FRHP|FHDB|BTHD|BTLF", data)]
+    for place in blocks:
+        (tmp_path / f"{place}.h5").write_bytes(data[: place + 9] + bytes([data[place + 9] ^ 90]) + data[place + 10 :])
+    command = [sys.executable, "-c", "from stochnet_cli.main import main; main()", "evaluate", *tmp_path.iterdir()]
+    # With glibc, this makes any use of uninitialised memory fail every time.
+    result = subprocess.run(command, env=os.environ | {"MALLOC_PERTURB_": "165"}, capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("is damaged")) == (1, len(blocks))
 
 
 def link(file, secret):
