@@ -25,11 +25,11 @@ FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@]")
 def write_csv(forecast: PointForecast, path: str | Path) -> None:
     joints = [""] if forecast.points.shape[3] == 1 else [str(joint) for joint in range(forecast.points.shape[3])]
     if forecast.skeleton:
-        joints = [as_text(joint) for joint in forecast.skeleton.joints]
+        joints = [_cell(joint) for joint in forecast.skeleton.joints]
     with atomic(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(COLUMNS) + "\n")
         for example, points in enumerate(forecast.points):
-            who = f"{as_text(forecast.source[example])},{as_text(forecast.track[example])},{forecast.frame[example]}"
+            who = f"{_cell(forecast.source[example])},{_cell(forecast.track[example])},{forecast.frame[example]}"
             chances = [""] * len(points)
             if forecast.probability is not None:
                 chances = [f"{probability:.8g}" for probability in forecast.probability[example].tolist()]
@@ -109,8 +109,13 @@ def read_csv(path: str | Path) -> PointForecast:
     )
 
 
-def as_text(text: str) -> str:
-    text = f"'{text}" if FORMULA.match(text) else str(text)
+def without_formula(text: str) -> str:
+    """With a leading apostrophe if a spreadsheet would otherwise run it."""
+    return f"'{text}" if FORMULA.match(text) else str(text)
+
+
+def _cell(text: str) -> str:
+    text = without_formula(text)
     return '"' + text.replace('"', '""') + '"' if re.search(r"[^\w./+\-]", text) else text
 
 

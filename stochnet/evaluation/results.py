@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import hdf
 from ..errors import StochnetError
-from ..forecast_csv import as_text
+from ..forecast_csv import without_formula
 from ..outputs import atomic
 from ..progress import log
 from .scores import CURVES, Result, headline, with_differences
@@ -47,7 +47,7 @@ def to_csv(rows: list[dict[str, Any]]) -> str:
             cells["low"], cells["high"] = row["intervals"][headline(row)] or (None, None)
             cells["difference_low"], cells["difference_high"] = difference.get("interval") or (None, None)
         for name in ("name", "data", "poses", "against", "error"):
-            cells[name] = cells.get(name) and as_text(cells[name])
+            cells[name] = cells.get(name) and without_formula(cells[name])
         writer.writerow(cells)
     return text.getvalue()
 

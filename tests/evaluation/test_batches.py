@@ -64,6 +64,12 @@ def test_a_rerun_skips_what_is_done_and_unchanged(walks_run, tmp_path, monkeypat
     assert stochnet.render(tmp_path / name)[0].exists()
 
 
+def test_names_and_errors_come_back_from_csv_as_they_were(cli):
+    rows = list(csv.DictReader(io.StringIO(cli("evaluate", "my run, old", "=1+1", "--csv").out)))
+    assert [row["name"] for row in rows] == ["my run, old", "'=1+1"]
+    assert rows[0]["error"] == "my run, old does not exist."
+
+
 def test_someone_elses_file_is_not_overwritten_by_results(walks_run, tmp_path):
     (tmp_path / "notes.csv").write_text("mine")
     with pytest.raises(stochnet.StochnetError, match="--overwrite"):
