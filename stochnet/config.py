@@ -12,6 +12,7 @@ from .skeleton import Skeleton
 from .skeletons import SKELETONS
 
 SCHEMES = ("regression", "mcml", "va", "mcbest", "codebook")
+LIGHT_WIDTH = 0.25  # the widest Inception encoder whose convolutions count as light
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -73,6 +74,11 @@ class Config:
         limits.check_count("k", self.k, limits.FUTURES)
         limits.check_count("The history", self.history, limits.HISTORY)
         limits.check_count("The horizon", self.horizon, limits.HORIZON)
+
+    @property
+    def light_convolutions(self) -> bool:
+        """Whether a step is mostly many convolutions that each take a fraction of a millisecond on a CPU."""
+        return False
 
     def updated(self, settings: Mapping[str, Any]) -> Self:
         """A copy with other settings, whose values may be text as typed after `--set`."""

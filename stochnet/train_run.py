@@ -70,10 +70,12 @@ def train(
     config = earlier.config if earlier else kind.fit_config(config, dataset.clips)
     task = kind(config, dataset.clips)
 
-    from .backend import all_devices
+    from . import backend
     from .training.start import objective_for, run_training
 
-    with all_devices(config.batch_size):
+    if config.light_convolutions:
+        backend.prefer_whole_operations()
+    with backend.all_devices(config.batch_size):
         objective = objective_for(task)
         store = dataset.store and str(dataset.store.resolve())
         origin = {"name": dataset.name, "store": store, "fingerprint": dataset.fingerprint}

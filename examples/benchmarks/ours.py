@@ -37,6 +37,8 @@ def trainer_for(preset: str, size: str, settings: dict[str, Any], store: Path | 
     else:
         assign_splits(dataset := kind.simulated(config))
     config = kind.fit_config(config, dataset.clips)
+    if config.light_convolutions:
+        backend.prefer_whole_operations()
     unwritten = Run(Path(tempfile.gettempdir()), config, {"name": dataset.name})
     return Trainer(objective_for(kind(config, dataset.clips)), unwritten)
 

@@ -26,12 +26,15 @@ else:
 
 __all__ = ["Function", "Player", "Tensors"]
 
+Adam = _backend.Adam
 Step = _backend.Step
 all_devices = _backend.all_devices
 compile_on_device = _backend.compile_on_device
 from_chief = _backend.from_chief
 fused = _backend.fused
 gpu = _backend.gpu
+independent_parts = _backend.independent_parts
+prefer_whole_operations = _backend.prefer_whole_operations
 replicas = _backend.replicas
 
 

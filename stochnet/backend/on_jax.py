@@ -16,6 +16,7 @@ from ..errors import StochnetError
 from .common import Function, Player, Tensors, mean_terms, usable
 
 State = dict[int, Any]  # the value of each variable, by its `id`
+Adam = keras.optimizers.Adam
 
 
 @cache
@@ -31,6 +32,14 @@ def _keep_compilations() -> None:
     if gpu() and jax.config.values["jax_compilation_cache_dir"] is None:
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(caches / "stochnet" / "jax"))
+
+
+def prefer_whole_operations() -> None:
+    """XLA shares out the cores itself."""
+
+
+def independent_parts() -> int:
+    return 1
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:

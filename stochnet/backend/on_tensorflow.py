@@ -1,7 +1,8 @@
 """TensorFlow: graph functions, on one device or on several and several machines through `tf.distribute`."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Any
@@ -12,6 +13,7 @@ import tensorflow as tf
 
 from ..cluster import this_worker
 from ..errors import StochnetError
+from ..parallel import CORES
 from .common import Function, Player, Tensors, mean_terms, usable
 
 tf.get_logger().setLevel("ERROR")
@@ -26,6 +28,42 @@ def gpu() -> tuple[str, float] | None:
         details = tf.config.experimental.get_device_details(device)
         return details.get("device_name", "GPU"), details.get("compute_capability", (0, 0))[0]
     return None
+
+
+def prefer_whole_operations() -> None:
+    """On two cores, run two operations at a time instead of each on both.
+
+    A light convolution ends before a second thread has woken to help. This holds for the rest of the process, and
+    does nothing once TensorFlow has started or where the user has chosen the threads.
+    """
+    chosen = os.environ.get("TF_NUM_INTRAOP_THREADS") or tf.config.threading.get_intra_op_parallelism_threads()
+    if CORES == 2 and not chosen and not gpu():
+        with suppress(RuntimeError):
+            tf.config.threading.set_intra_op_parallelism_threads(1)
+
+
+def independent_parts() -> int:
+    """Into how many parts a long chain of operations is best cut, so that no core waits."""
+    return 2 if CORES == 2 and tf.config.threading.get_intra_op_parallelism_threads() == 1 else 1
+
+
+class Adam(keras.optimizers.Adam):
+    """The same update as one kernel. Without XLA, Keras' two dozen operations per weight slow down a small network."""
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].handle,
+            v=self._velocities[index].handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=gradient,
+        )
 
 
 _in_fused_function = ContextVar("in_fused_function", default=False)

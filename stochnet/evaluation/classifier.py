@@ -114,7 +114,7 @@ class ActionClassifier:
             logits = self.heads({stream: batch[stream] for stream in STREAMS})["logits"]
             return {"loss": -ops.sum(truth * ops.log_softmax(logits), axis=(1, 2))}
 
-        optimizer = keras.optimizers.Adam(1e-3, weight_decay=1.0)
+        optimizer = backend.Adam(1e-3, weight_decay=1.0)
         optimizer.build(self.heads.trainable_variables)
         player = backend.Player("loss", self.heads.trainable_variables, optimizer)
         step, random, kept = backend.Step(self.heads, losses, [player], False), np.random.default_rng(0), []

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from .. import limits, pictures
-from ..config import Config
+from ..config import LIGHT_WIDTH, Config
 from ..data.clip import Clip, Dataset
 from ..data.moving_layers import moving_layers
 from ..data.patches import frames_at, patch_span, to_pixels
@@ -49,6 +49,10 @@ class FramesConfig(Config):
     encoder_depth: int = 1
     encoder_stages: int = 2
     imagenet: bool = False
+
+    @property
+    def light_convolutions(self) -> bool:
+        return self.encoder_width <= LIGHT_WIDTH
 
 
 class FramesTask(Task[FramesConfig]):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ..config import LIGHT_WIDTH
 from .bodies import BodiesConfig, BodiesTask
 
 
@@ -19,6 +20,10 @@ class JointsConfig(BodiesConfig):
     encoder_stages: int = 1
     imagenet: bool = False
     pretrain_steps: int = 0  # on joint heat maps, before `steps`
+
+    @property
+    def light_convolutions(self) -> bool:
+        return self.encoder_width <= LIGHT_WIDTH
 
 
 class JointsTask(BodiesTask[JointsConfig]):

@@ -7,6 +7,7 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
+from ..config import LIGHT_WIDTH
 from ..data.clip import Clip, Dataset
 from ..data.crossings import crossings
 from ..errors import StochnetError
@@ -45,6 +46,10 @@ class ObjectsConfig(PointsConfig):
     stretch: float = 0.0  # the same along one axis, as under perspective
     jitter: float = 0.0  # the most noise added to observed points, in `scale`
     blind: float = 0.1  # how often the picture, the neighbours and the older history are each withheld
+
+    @property
+    def light_convolutions(self) -> bool:
+        return self.glimpses > 0 and self.encoder_width <= LIGHT_WIDTH
 
 
 class ObjectsTask(PointsTask[ObjectsConfig]):

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import keras
 import numpy as np
 from keras import ops
 
@@ -35,7 +34,7 @@ class AdversarialObjective(Objective):
     def players(self) -> list[backend.Player]:
         adversaries = {"generator": self.model.generator, "discriminator": self.model.discriminator}
         return [
-            self.player(name, part.trainable_variables, keras.optimizers.Adam(self.config.learning_rate, beta_1=0.5))
+            self.player(name, part.trainable_variables, backend.Adam(self.config.learning_rate, beta_1=0.5))
             for name, part in adversaries.items()
         ]
 

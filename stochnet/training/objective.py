@@ -64,7 +64,7 @@ class Objective(ABC):
         rate = keras.optimizers.schedules.CosineDecay(
             config.learning_rate / 100, config.steps - warm_up, 0.02, "rate", config.learning_rate, warm_up
         )
-        adam = keras.optimizers.Adam(rate, weight_decay=config.weight_decay or None, global_clipnorm=5.0)
+        adam = backend.Adam(rate, weight_decay=config.weight_decay or None, global_clipnorm=5.0)
         return [self.player("loss", self.model.trainable_variables, adam)]
 
     def player(self, loss: str, weights: list[keras.Variable], optimizer: Any) -> backend.Player:

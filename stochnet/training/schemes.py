@@ -5,8 +5,10 @@ from collections.abc import Callable
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
 from keras import ops
 
+from ..backend import independent_parts
 from ..config import Config
 from ..layers.basic import Tensor
 from ..networks.network import Network, Tensors
@@ -79,7 +81,9 @@ def codebook(network: Network, context: Tensors, batch: Batch, config: Config) -
 
 def _errors_without_gradient(network: Network, context: Tensors, latents: Tensor, batch: Batch) -> Tensor:
     frozen = {name: ops.stop_gradient(value) for name, value in context.items()}
-    return ops.stop_gradient(batch.error(network.decode(frozen, ops.stop_gradient(latents))))
+    draws = np.array_split(np.arange(latents.shape[1]), min(independent_parts(), latents.shape[1]))
+    parts = [ops.stop_gradient(latents[:, part[0] : part[-1] + 1]) for part in draws]
+    return ops.stop_gradient(ops.concatenate([batch.error(network.decode(frozen, part)) for part in parts], axis=1))
 
 
 def _pick(draws: Tensor, index: Tensor) -> Tensor:
