@@ -22,10 +22,10 @@ Arrays = dict[str, np.ndarray]
 class Stacker:
     """One process, and the stack [depth, B, ...] that it fills."""
 
-    def __init__(self, batch: Callable[[int], Arrays], example: Arrays, depth: int) -> None:
-        self.stack = {name: shared_array((depth, *array.shape), array.dtype) for name, array in example.items()}
+    def __init__(self, stack: Callable[[range], Arrays], example: Arrays) -> None:
+        self.stack = {name: shared_array(array.shape, array.dtype) for name, array in example.items()}
         self._pipe, far_end = multiprocessing.Pipe()
-        self._process = multiprocessing.get_context("fork").Process(target=self._serve, args=(batch, far_end))
+        self._process = multiprocessing.get_context("fork").Process(target=self._serve, args=(stack, far_end))
         self._process.daemon = True
         self._process.start()
         far_end.close()
@@ -44,16 +44,15 @@ class Stacker:
         self._process.join()
         self._pipe.close()
 
-    def _serve(self, batch: Callable[[int], Arrays], pipe: Connection) -> None:
+    def _serve(self, stack: Callable[[range], Arrays], pipe: Connection) -> None:
         gc.freeze()  # the parent's garbage may hold device memory, which only the parent can free
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         self._pipe.close()  # so that the pipe ends, and this process with it, however the parent dies
         with suppress(EOFError, OSError):
             while steps := pipe.recv():
                 try:
-                    for row, step in enumerate(steps):
-                        for name, array in batch(step).items():
-                            self.stack[name][row] = array
+                    for name, array in stack(steps).items():
+                        self.stack[name][:] = array
                 except Exception as error:
                     pipe.send(error)
                 else:
@@ -67,7 +66,7 @@ def shared_array(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 
 @contextmanager
 def forked_stackers(
-    batch: Callable[[int], Arrays], depth: int, processes: int
+    stack: Callable[[range], Arrays], processes: int
 ) -> Iterator[Callable[[range], AbstractContextManager[Arrays]]]:
     """Gives a function, for any thread, that lends out the stacked batches of some steps for the length of a block."""
     idle: SimpleQueue[Stacker] = SimpleQueue()
@@ -81,7 +80,7 @@ def forked_stackers(
         finally:
             idle.put(stacker)
 
-    example = batch(0)
+    example = stack(range(1))
     with ExitStack() as running:
         # A child would wait for OpenCV's threads, which a fork does not copy.
         running.callback(cv2.setNumThreads, cv2.getNumThreads())
@@ -90,6 +89,6 @@ def forked_stackers(
             # Python and JAX warn that the backend's threads are not copied either. The children never call it.
             warnings.filterwarnings("ignore", ".*fork")
             for _ in range(processes):
-                idle.put(stacker := Stacker(batch, example, depth))
+                idle.put(stacker := Stacker(stack, example))
                 running.callback(stacker.close)
         yield stacked

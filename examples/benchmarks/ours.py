@@ -24,7 +24,7 @@ from stochnet.parallel import CORES
 from stochnet.presets import configure
 from stochnet.run import Run
 from stochnet.tasks import task_type
-from stochnet.training import feed
+from stochnet.training.feed import Feed, processes_needed
 from stochnet.training.loop import LOOK_EVERY, Trainer
 from stochnet.training.start import objective_for
 
@@ -44,11 +44,10 @@ def trainer_for(preset: str, size: str, settings: dict[str, Any], store: Path | 
 
 
 def bare_step(trainer: Trainer) -> tuple[Callable[[], Any], int]:
-    """A call as training makes it, on a batch that is on the device already, and the number of steps that it takes."""
-    batch = feed.batch_maker(trainer.objective)
-    depth = feed.steps_per_call(batch, LOOK_EVERY)
-    stack = trainer.step.place({name: np.stack([array] * depth) for name, array in batch(0).items()})
-    return lambda count=depth: trainer.step.run(stack, count), depth  # type: ignore[misc]
+    """A call as training makes it, on batches that are on the device already, and the number of steps that it takes."""
+    feed = Feed(trainer.objective, LOOK_EVERY)
+    stack = trainer.step.place(feed.stack(range(feed.depth)))
+    return lambda count=feed.depth: trainer.step.run(stack, count), feed.depth  # type: ignore[misc]
 
 
 def first_term(terms: backend.Tensors) -> float:
@@ -76,7 +75,7 @@ def step(network: str, size: str, handover: Path) -> None:
     case = NETWORKS[network]
     trainer = trainer_for(case.preset, size, case.settings | ((backend.gpu() and case.on_gpu) or {}))
     settings = {name: value for name, value in dataclasses.asdict(trainer.config).items() if name != "skeleton"}
-    batch = feed.batch_maker(trainer.objective)(0)
+    batch = {name: stack[0] for name, stack in Feed(trainer.objective, LOOK_EVERY).stack(range(1)).items()}
     hand_over(handover, weights=get_weights(trainer.model), batch=batch, settings=settings)
     call, depth = bare_step(trainer)
     terms = call(1)  # type: ignore[call-arg]
@@ -135,7 +134,7 @@ def training(preset: str, size: str, stores: Path) -> None:
             seconds = json.loads(line)
             before = seconds_each(call, first_term, seconds / 4) / depth
             # The batches that were made ahead during the pause are used up before the clock starts.
-            rough = advance(depth * (2 * max(CORES, feed.processes_needed()) + 2))
+            rough = advance(depth * (2 * max(CORES, processes_needed()) + 2))
             real = advance(LOOK_EVERY * max(1, round(seconds / max(rough, before) / LOOK_EVERY)))
             time.sleep(0.2)
             say(seconds=real, bare=(before + seconds_each(call, first_term, seconds / 4) / depth) / 2)

@@ -14,11 +14,16 @@ SEEK_WORTH = 48  # decoding through a shorter gap is cheaper than seeking over i
 
 def frames_at(video: Video, indices: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
     """The wanted frames, each once and in order."""
-    wanted = np.unique(np.fromiter(indices, np.int64))
-    for run in np.split(wanted, np.flatnonzero(np.diff(wanted) > SEEK_WORTH) + 1) if len(wanted) else ():
-        members = set(run.tolist())
-        for index, frame in enumerate(video.read(int(run[0]), int(run[-1]) + 1), int(run[0])):
-            if index in members:
+    wanted = set(map(int, indices))
+    runs: list[list[int]] = []  # the first and last frame of each stretch that is read through
+    for index in sorted(wanted):
+        if runs and index - runs[-1][1] <= SEEK_WORTH:
+            runs[-1][1] = index
+        else:
+            runs.append([index, index])
+    for first, last in runs:
+        for index, frame in enumerate(video.read(first, last + 1), first):
+            if index in wanted:
                 yield index, frame
 
 

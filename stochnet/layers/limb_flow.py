@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from .basic import Tensor
-from .upsampling import double
+from .upsampling import double_smoothly
 
 FAR = 1000.0  # the squared distance that stands for "no limb is near"
 
@@ -41,6 +41,6 @@ def limb_flow(
     distance = ops.sqrt(ops.maximum(1 / (ops.max(closeness, axis=-1) + 1 / FAR) - 1, 0))
 
     field = ops.stack([*flow, distance], axis=-1)
-    field = double(ops.reshape(field, (-1, *field.shape[2:])), size, smooth=True)
+    field = double_smoothly(ops.reshape(field, (-1, *field.shape[2:])), size)
     field = ops.reshape(field, (-1, joints.shape[1] - 1, *size, 3))
     return field[..., :2], field[..., 2]

@@ -7,24 +7,25 @@ from ..backend import fused
 from .basic import Tensor, conv, dense
 
 
-def _interleave(even: Tensor, odd: Tensor, axis: int) -> Tensor:
-    shape = list(even.shape)
-    shape[axis] *= 2
-    return ops.reshape(ops.stack([even, odd], axis=axis + 1), shape)
+@fused
+def double(maps: Tensor, size: tuple[int, int]) -> Tensor:
+    """Maps [N, h, w, C] with each pixel repeated two by two, cut to `size`."""
+    count, height, width, channels = maps.shape
+    rows = ops.reshape(maps, (count * height, 1, width, 1, channels))
+    repeated = ops.broadcast_to(rows, (count * height, 2, width, 2, channels))
+    return ops.reshape(repeated, (count, 2 * height, 2 * width, channels))[:, : size[0], : size[1]]
 
 
 @fused
-def double(maps: Tensor, size: tuple[int, int], smooth: bool = False) -> Tensor:
-    """Maps [N, h, w, C] at twice the size, cut to `size`. Built from slices, whose gradients XLA always has."""
+def double_smoothly(maps: Tensor, size: tuple[int, int]) -> Tensor:
+    """The same with bilinear interpolation. Built from slices, whose gradients XLA always has."""
     for axis in (2, 1):
-        even = odd = maps
-        if smooth:
-            before = (slice(None),) * axis
-            previous = ops.concatenate([maps[(*before, slice(1))], maps[(*before, slice(-1))]], axis)
-            following = ops.concatenate([maps[(*before, slice(1, None))], maps[(*before, slice(-1, None))]], axis)
-            even, odd = 0.75 * maps + 0.25 * previous, 0.75 * maps + 0.25 * following
-        maps = _interleave(even, odd, axis)
-    return maps if tuple(maps.shape[1:3]) == tuple(size) else maps[:, : size[0], : size[1]]
+        before, shape = (slice(None),) * axis, list(maps.shape)
+        previous = ops.concatenate([maps[(*before, slice(1))], maps[(*before, slice(-1))]], axis)
+        following = ops.concatenate([maps[(*before, slice(1, None))], maps[(*before, slice(-1, None))]], axis)
+        shape[axis] *= 2
+        maps = ops.reshape(ops.stack([0.75 * maps + 0.25 * previous, 0.75 * maps + 0.25 * following], axis + 1), shape)
+    return maps[:, : size[0], : size[1]]
 
 
 class SkipDecoder(keras.Layer):

@@ -56,10 +56,12 @@ class Glimpses:
             linear = _in_pixels(clip, line.points[rows[members, -1], 0], axes[members]) * zoom * self._span(clip) / side
             linear = np.repeat(linear, rows.shape[1], axis=0)
             maps = np.concatenate([linear, (centres - linear.sum(-1) * (side - 1) / 2)[..., None]], -1)
-            for source, matrix, (member, step) in zip(
-                sources, maps, product(members.tolist(), range(rows.shape[1])), strict=True
-            ):
-                cv2.warpAffine(source, matrix, (side, side), views[step, member], FROM_MAP)
+            moved = np.append(True, (maps[1:, :, 2] != maps[:-1, :, 2]).any(1)).tolist()
+            for place, (member, step) in enumerate(product(members.tolist(), range(rows.shape[1]))):
+                if not step or moved[place] or sources[place] is not sources[place - 1]:
+                    cv2.warpAffine(sources[place], maps[place], (side, side), views[step, member], FROM_MAP)
+                else:
+                    views[step, member] = views[step - 1, member]
         return pictures.by_channel(views), pictured
 
     def _patches(self, clip: Clip, rows: np.ndarray) -> list[np.ndarray]:

@@ -31,18 +31,25 @@ class Timeline:
         self._first_frame, self._last_frame = self.frame[self.first_row[:-1]], self.frame[self.first_row[1:] - 1]
         self._shift = np.cumsum(self._last_frame - self._first_frame + 1) - self._last_frame
         self._axis = self.frame + self._shift[self.track]
+        self._track_step = self.frame_step[self.clip[self.first_row[:-1]]]
 
     def row(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
         """The track's last row at or before a frame; its first row for earlier frames."""
         whole = np.clip(np.floor(frame).astype(np.int64), self._first_frame[track], self._last_frame[track])
-        return np.searchsorted(self._axis, whole + self._shift[track], side="right") - 1
+        place = whole + self._shift[track]
+        # In a track without gaps the row follows from the frame, which is several times as fast as the search.
+        rows = self.first_row[track] + (whole - self._first_frame[track]) // self._track_step[track]
+        missed = self._axis.take(rows, mode="clip") != place
+        missed |= rows >= len(self._axis)
+        rows[missed] = np.searchsorted(self._axis, place[missed], side="right") - 1
+        return rows
 
     def at(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
         """Points [..., J, 2] at frames that need not be whole. NaN outside a track and inside its gaps."""
         frame = np.round(frame, 6)
         row = self.row(track, frame)
         late = frame - self.frame[row]
-        points = self.points[row]
+        points = self.points.take(row, axis=0)  # several times as fast as indexing
         between = (late > 0) & self._joined_to_next[row]
         if between.any():
             before = row[between]
@@ -65,7 +72,7 @@ class Timeline:
         start, stop = starts[moment[rows], None], starts[moment[rows] + 1, None]
         places = start + np.arange(max(count, (stop - start).max()))
         others = order[np.minimum(places, stop - 1)]
-        offset = self.points[others, 0] - self.points[rows]
+        offset = self.points.take(others, axis=0)[:, :, 0] - self.points[rows]
         distance = offset[..., 0] ** 2 + offset[..., 1] ** 2
         distance[(places >= stop) | (others == rows[:, None])] = np.inf
         closest = np.argpartition(distance, count - 1, axis=1)[:, :count]

@@ -38,7 +38,7 @@ class AdversarialObjective(Objective):
             for name, part in adversaries.items()
         ]
 
-    def batch(self, windows: Windows, draws: Draws, progress: float) -> Arrays:
+    def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
         return self.task.examples(windows, draws if self.config.augment else None)
 
     def losses(self, batch: Tensors) -> Tensors:

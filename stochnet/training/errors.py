@@ -7,7 +7,7 @@ from keras import ops
 
 from ..config import Config
 from ..layers.basic import Tensor
-from ..layers.upsampling import double
+from ..layers.upsampling import double_smoothly
 from ..layers.warp import warp_error
 from ..networks.network import Tensors
 from ..tasks.points import PointsConfig
@@ -45,6 +45,6 @@ def distance_error(inputs: Tensors, offsets: Tensor, final_weight: float) -> Ten
 def pixel_error(inputs: Tensors, flows: Tensor) -> Tensor:
     """The squared error of the last frame warped by flows [B, K, H/2, W/2, 2], in each example's own `unit`."""
     size = inputs["target"].shape[1:3]
-    whole = double(ops.reshape(flows, (-1, *flows.shape[2:])), size, smooth=True)
+    whole = double_smoothly(ops.reshape(flows, (-1, *flows.shape[2:])), size)
     flows = ops.reshape(whole, (*flows.shape[:2], *size, 2))
     return warp_error(inputs["frames"][..., -3:], flows, inputs["target"]) * ops.square(inputs["unit"][:, None])

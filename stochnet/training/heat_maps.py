@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from .. import backend
@@ -62,7 +63,7 @@ class HeatMapObjective(Objective):
     def start(self, run: Run) -> None:
         """The encoder is as its network left it: random, or from ImageNet."""
 
-    def batch(self, windows: Windows, draws: Draws, progress: float) -> Arrays:
+    def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
         return self.task.examples(windows, draws if self.config.augment else None)
 
     def losses(self, batch: Tensors) -> Tensors:

@@ -21,7 +21,7 @@ from ..noise import key_of
 from ..progress import log, track
 from ..run import CHECKPOINT, TRAINED_ON, WEIGHTS, Run
 from ..tasks.task import Arrays
-from . import feed
+from .feed import Feed
 from .objective import Objective
 
 LOOK_EVERY = 20  # steps between looks at the loss and weights
@@ -80,9 +80,8 @@ class Trainer:
 
     def steps(self) -> Generator[int, None, None]:
         """Train to the end, yielding each step's number. At a look, no later step has been taken."""
-        batch = feed.batch_maker(self.objective)
-        depth = feed.steps_per_call(batch, LOOK_EVERY)
-        with closing(feed.placed_stacks(batch, self._spans(depth), depth, self.step.place)) as upcoming:
+        feed = Feed(self.objective, LOOK_EVERY)
+        with closing(feed.placed(self._spans(feed.depth), self.step.place)) as upcoming:
             for span, stack in upcoming:
                 terms = self.step.run(stack, len(span))
                 self.progress.step = span.stop

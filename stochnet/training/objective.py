@@ -47,8 +47,8 @@ class Objective(ABC):
         self.model.start()
 
     @abstractmethod
-    def batch(self, windows: Windows, draws: Draws, progress: float) -> Arrays:
-        """A training batch with all its noise. `progress` runs from 0 to 1."""
+    def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
+        """A training batch with all its noise. `progress`, of all examples or of each, runs from 0 to 1."""
 
     @abstractmethod
     def losses(self, batch: Tensors) -> Tensors:
@@ -95,7 +95,7 @@ class SchemeObjective(Objective):
         super().__init__(task, make_network(task.config))
         self._scores = backend.compile_forward(self.model, self._errors_and_logits, self.xla and bool(backend.gpu()))
 
-    def batch(self, windows: Windows, draws: Draws, progress: float) -> Arrays:
+    def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
         config = self.config
         count = 1 if config.scheme in ("regression", "va") else config.k
         batch = self.task.examples(windows, draws if config.augment else None)

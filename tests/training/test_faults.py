@@ -74,8 +74,12 @@ def test_jax_and_tensorflow_agree_on_the_same_weights_and_noise(tiny, tmp_path):
 def test_a_loss_that_is_not_finite_stops_the_run_with_its_last_good_weights(walks_store, tiny, tmp_path, monkeypatch):
     honest = ObjectsTask.examples
 
+    def spoilt(*given):
+        batch = honest(*given)
+        return batch | {"unit": np.nan * batch["unit"]}
+
     def spoil(_entry):
-        monkeypatch.setattr(ObjectsTask, "examples", lambda *given: honest(*given) | {"unit": np.full(16, np.nan, "f")})
+        monkeypatch.setattr(ObjectsTask, "examples", spoilt)
 
     with pytest.raises(StochnetError, match=r"not finite.*last good weights"):
         settings = tiny | {"steps": 400, "validations": 10}

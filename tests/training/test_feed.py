@@ -63,16 +63,16 @@ def test_examples_repeat_bit_for_bit(preset):
             np.testing.assert_array_equal(other[name], first[name], err_msg=name)
 
 
-def faulty(step):
-    if step == 7:
+def faulty(steps):
+    if 7 in steps:
         raise StochnetError("A stored picture is damaged.")
-    if step == 9:
+    if 9 in steps:
         os.kill(os.getpid(), signal.SIGKILL)
-    return {"step": np.full(2, step)}
+    return {"step": np.full((2, 3), steps.start + np.arange(3)).T}
 
 
 def test_a_process_reports_its_errors_and_its_death():
-    with forked_stackers(faulty, depth=3, processes=1) as stacked:
+    with forked_stackers(faulty, processes=1) as stacked:
         with pytest.raises(StochnetError, match="damaged"), stacked(range(6, 8)):
             pass
         with stacked(range(1, 4)) as stack:

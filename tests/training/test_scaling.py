@@ -30,9 +30,10 @@ tf.config.set_logical_device_configuration(
 # Stands still after the first checkpoint, so that the test kills it in the middle of the job and not after it.
 STALLING = """
 import time
+import numpy as np
 from stochnet.training.objective import SchemeObjective
 batch = SchemeObjective.batch
-SchemeObjective.batch = lambda self, *given: time.sleep(600) if given[-1] > 0.5 else batch(self, *given)
+SchemeObjective.batch = lambda self, *given: time.sleep(600) if np.min(given[-1]) > 0.3 else batch(self, *given)
 """
 
 
