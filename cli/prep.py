@@ -36,6 +36,8 @@ def prep(
 
     Example: stochnet prep video.mp4 --tracks tracks.txt --preview check.png
     """
+    from stochnet.presets import benchmark_preset
+
     store = stochnet.prep(
         sources,
         output,
@@ -50,5 +52,5 @@ def prep(
     tables.print_facts(facts, screen.notices)
     print(store)
     preset = "pose" if "skeleton" in facts else "tracks" if "tracks" in facts else "frames"
-    preset = next((name for name in ("drone", "sdd", "eth-ucy") if facts["name"].startswith(name)), preset)
+    preset = benchmark_preset(facts["name"]) or preset
     screen.notices.print(f"Next: stochnet train {preset} --data {shlex.quote(str(store))}")

@@ -4,7 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Forecast", "Model", "StochnetError", "evaluate", "info", "layers", "load", "prep", "render", "train"]
+__all__ = [
+    "Forecast",
+    "Model",
+    "StochnetError",
+    "evaluate",
+    "info",
+    "layers",
+    "load",
+    "prep",
+    "read",
+    "render",
+    "train",
+]
 
 if TYPE_CHECKING:
     from . import layers
@@ -13,7 +25,7 @@ if TYPE_CHECKING:
     from .evaluation.protocol import evaluate
     from .forecast import Forecast
     from .inference.model import Model, load
-    from .preparing import prep
+    from .preparing import prep, read
     from .rendering import render
     from .train_run import train
 
@@ -26,6 +38,7 @@ _HOMES = {
     "info": "describing",
     "load": "inference.model",
     "prep": "preparing",
+    "read": "preparing",
     "render": "rendering",
     "train": "train_run",
 }

@@ -19,6 +19,7 @@ from .errors import StochnetError
 from .outputs import atomic
 
 FORMAT_VERSION = 1
+CHUNK_BYTES = 2**20
 # What h5py, json and NumPy raise when a file's content is not what its header promises.
 DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, RuntimeError, OverflowError)
 
@@ -56,7 +57,12 @@ def create(path: Path, kind: str, header: dict[str, Any]) -> Iterator[h5py.File]
 
 
 def put(file: h5py.File, name: str, array: np.ndarray) -> None:
-    file.create_dataset(name, data=array, fletcher32=array.size > 0 and array.ndim > 0)
+    if not array.size or not array.ndim:
+        file.create_dataset(name, data=array)
+        return
+    # Checksums need chunks, and h5py's own are so small that writing them takes longer than the disk does.
+    rows = math.ceil(len(array) / math.ceil(array.nbytes / CHUNK_BYTES))
+    file.create_dataset(name, data=array, fletcher32=True, chunks=(rows, *array.shape[1:]) if rows > 1 else True)
 
 
 @contextmanager

@@ -6,20 +6,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import __version__, hdf
-from .data.clip import Dataset
+from . import hdf
+from .data.clip import Clip, Dataset
 from .data.splits import assign_splits
 from .data.store import fingerprint, read_store, write_store
 from .errors import StochnetError
 from .noise import key_of
 from .options import FILE_OPTIONS, InputOptions
 from .outputs import refuse_existing
+from .presets import benchmark_preset
 from .progress import log
 from .sources import read_source
 
 PathLike = str | os.PathLike[str]
 STORES = Path("data")
 CACHE = STORES / "cache"
+FINGERPRINT_KIND = "0.1.0"  # not the package's version: a run must know its data again after an upgrade
 
 
 def prep(
@@ -37,9 +39,7 @@ def prep(
     paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
     input_options = InputOptions.of(**options)
     dataset = _merged([read_source(path, input_options) for path in paths])
-    store = (
-        Path(output) if output else STORES / f"{'eth-ucy' if dataset.name.startswith('eth-ucy-') else dataset.name}.h5"
-    )
+    store = Path(output or STORES / f"{benchmark_preset(dataset.name) or dataset.name}.h5")
     for target in (store, preview):
         if target:
             refuse_existing(Path(target), overwrite)
@@ -51,6 +51,11 @@ def prep(
         write_preview(dataset, Path(preview))
     write_store(dataset, store, keep_frames)
     return store
+
+
+def read(source: PathLike, **options: Any) -> list[Clip]:
+    """The clips of a store, or of anything that `prep` takes, split as `prep` would. `Model.sample` takes a list."""
+    return open_data(Path(source), InputOptions.of(**options), keep_frames=True, exact=True).clips
 
 
 def open_data(path: Path, options: InputOptions, keep_frames: bool = False, exact: bool = False) -> Dataset:
@@ -106,7 +111,7 @@ def _fingerprint(dataset: Dataset, paths: list[Path], options: InputOptions, *se
     named = [getattr(options, name) for name in FILE_OPTIONS if getattr(options, name)]
     pictured = any(clip.video is not None or clip.background for clip in dataset.clips)
     files = [stamp for path in [*paths, *named] for stamp in _stamps(path)] if pictured else []
-    return f"{key_of(__version__, fingerprint(dataset), files, options.stabilise, *settings):016x}"
+    return f"{key_of(FINGERPRINT_KIND, fingerprint(dataset), files, options.stabilise, *settings):016x}"
 
 
 def _stamps(path: Path) -> Iterator[tuple[str, int, int]]:

@@ -1,61 +1,42 @@
 """Motion Prediction Under Multimodality, Figure 5: the conv-indexed decoder beside the dense one.
 
-    python examples/papers/joints_decoders.py Human3.6M/ --size paper
-    python examples/papers/joints_decoders.py Penn_Action/ --rendered
+    python examples/papers/joints_decoders.py data/jhmdb.h5 -o results/real
+    python examples/papers/joints_decoders.py Penn_Action/ --rendered --seeds 0 -o results/rendered
 
-For plain video, give a store made by `stochnet prep --pose-model`. Run it again to continue.
+The data is poses with their frames, such as Human3.6M or a store made by `stochnet prep --pose-model`. With
+--rendered, poses alone will do. Run it again to continue: finished runs and scores are kept.
 """
 
-import argparse
-from pathlib import Path
+from experiment import compared, options_for, print_table, trained
 
 import stochnet
 
-PRETRAIN_STEPS = {"small": 1000, "paper": 10_000}
-# A decoder, a scheme, and whether the encoder is pretrained on heat maps.
+STEPS = {"small": 1200, "paper": 50_000}
+PRETRAIN_STEPS = {"small": 500, "paper": 10_000}
 SYSTEMS = {
-    f"{decoder}-{scheme}{'-pretrained' * pretrained}": (decoder, scheme, pretrained)
-    for scheme, stages in (("va", (False, True)), ("mcbest", (True,)), ("mcml", (True,)), ("regression", (True,)))
+    f"{decoder}-{scheme}": {"decoder": decoder, "scheme": scheme}
+    for scheme in ("regression", "mcml", "va", "mcbest")
     for decoder in ("indexed", "dense")
-    for pretrained in stages
+} | {
+    "indexed-va-from-scratch": {"decoder": "indexed", "scheme": "va", "pretrain_steps": 0},
+    # The preset's model, which unlike the paper's is also given the past poses.
+    "indexed-va-with-poses": {"decoder": "indexed", "scheme": "va", "pretrain_steps": 0, "motion": True},
 }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="poses with their frames, or without them if --rendered")
-    parser.add_argument("--size", choices=("small", "paper"), default="small")
+    parser = options_for(__doc__, "joints-decoders", SYSTEMS)
     parser.add_argument("--rendered", action="store_true", help="paint the poses as textured figures")
-    parser.add_argument("--motion", action="store_true", help="also give the past poses, which the paper does not")
-    parser.add_argument("--steps", type=int, help="by default the preset's")
-    parser.add_argument("--pretrain-steps", type=int)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--only", nargs="+", choices=SYSTEMS, default=list(SYSTEMS), metavar="SYSTEM", help="of: %(choices)s"
-    )
-    parser.add_argument("-o", "--output", type=Path, default=Path("results/joints-decoders"))
+    parser.add_argument("--pretrain-steps", type=int, help="on joint heat maps")
     options = parser.parse_args()
+    options.steps = options.steps or STEPS[options.size]
 
-    runs = []
-    for system in options.only:
-        decoder, scheme, pretrained = SYSTEMS[system]
-        settings = {"decoder": decoder, "scheme": scheme, "motion": options.motion, "rendered": options.rendered}
-        settings["pretrain_steps"] = pretrained * (options.pretrain_steps or PRETRAIN_STEPS[options.size])
-        how = {"size": options.size, "steps": options.steps, "seed": options.seed}
-        print(f"Training {system}", flush=True)
-        runs.append(
-            stochnet.train("joints", options.data, options.output / system, settings=settings, resume=True, **how)
-        )
-    rows = stochnet.evaluate(runs, output=options.output / "results.json", n=15, draw="random")
-    if failures := [f"{row['name']}: {row['error']}" for row in rows if "error" in row]:
-        raise SystemExit("\n".join(failures))
-    rows = [row | {"name": Path(row["name"]).name} for row in rows]
+    pretrain_steps = PRETRAIN_STEPS[options.size] if options.pretrain_steps is None else options.pretrain_steps
+    shared = {"motion": False, "rendered": options.rendered, "pretrain_steps": pretrain_steps}
+    systems = {name: trained("joints", name, shared | SYSTEMS[name], options) for name in options.only}
+    rows = compared(systems, options, n=15, draw="random")
     stochnet.render(rows, options.output / "figure5.png", overwrite=True)
-
-    print(f"\n{rows[0]['data']}: velocity error, then ADE, at top-1, top-4 and top-15")
-    for row in rows:
-        figures = [row["metrics"][curve][k - 1] for curve in ("topk", "topk_ade") for k in (1, 4, 15)]
-        print(f"{row['name']:30}", *(f"{figure:7.3f}" for figure in figures))
+    print_table(rows, [f"{curve}@{k}" for curve in ("topk", "topk_ade") for k in (1, 4, 15)])
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ The store keeps whole sequences. Windows are cut from them later, so one store s
 """
 
 import dataclasses
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,14 @@ from ..noise import key_of
 from ..parallel import ordered_map
 from ..progress import track as progress
 from ..skeleton import Skeleton
-from .clip import Clip, Dataset, Track
+from .clip import Clip, Dataset, Track, Video
 from .patches import cut_patches
 
 FRAME_SIDE = 384
 BACKGROUND_SIDE = 1024
 PLAIN_FIELDS = ("name", "size", "first_frame", "fps", "units", "label", "group", "split")
 BLOCK = 2**16
+SHORT_VIDEO = 300  # frames
 
 
 def fingerprint(dataset: Dataset) -> str:
@@ -45,6 +47,7 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
         album = _AlbumWriter(file)
         for clip in progress(dataset.clips, "Preparing", len(dataset.clips)):
             header["clips"].append(_describe(clip) | _write_pictures(clip, album, keep_frames))
+        _write_frames(dataset.clips, header["clips"], album)
         album.close()
         hdf.put(file, "frames", np.concatenate([np.empty(0, np.int64), *(track.frames for track in tracks)]))
         hdf.put(file, "points", np.concatenate([np.empty(0), *(track.points.ravel() for track in tracks)]))
@@ -73,15 +76,35 @@ def _write_pictures(clip: Clip, album: "_AlbumWriter", keep_frames: bool) -> dic
             album.put(first + row, jpeg)
         background = next(clip.video.read(0, 1)) if background is None else background
     elif clip.video is not None:
-        places["video"] = [first := album.reserve(len(clip.video)), len(clip.video)]
-        reduced = ordered_map(partial(_reduced_jpeg, longest=FRAME_SIDE), clip.video.read(), chunk=4)
-        for place, jpeg in enumerate(reduced, first):
-            album.put(place, jpeg)
+        places["video"] = [album.reserve(len(clip.video)), len(clip.video)]
     if background is not None:
         places["background"] = album.reserve(1)
         album.put(places["background"], _reduced_jpeg(background, BACKGROUND_SIDE))
     size = clip.video.size if clip.video is not None else None if background is None else pictures.size_of(background)
     return places | {"size": clip.size or size}
+
+
+def _write_frames(clips: list[Clip], entries: list[dict[str, Any]], album: "_AlbumWriter") -> None:
+    """Fill the places that were reserved for videos."""
+    videos = [clip.video for clip, entry in zip(clips, entries, strict=True) if clip.video and "video" in entry]
+    spans = [entry["video"] for entry in entries if "video" in entry]
+    places = (place for first, count in spans for place in range(first, first + count))
+    encoded = ordered_map(
+        lambda frames: [_reduced_jpeg(frame, FRAME_SIDE) for frame in frames],
+        itertools.chain.from_iterable(map(_portions, videos)),
+    )
+    jpegs = progress(itertools.chain.from_iterable(encoded), "Storing frames", sum(map(len, videos)))
+    for place, jpeg in zip(places, jpegs, strict=True):
+        album.put(place, jpeg)
+
+
+def _portions(video: Video) -> Iterator[Iterable[np.ndarray]]:
+    """A short video is decoded by the thread that takes it, beside others. A long one is dealt out as it is decoded."""
+    frames = video.read()
+    if len(video) <= SHORT_VIDEO:
+        yield frames
+    else:
+        yield from iter(lambda: list(itertools.islice(frames, 4)), [])
 
 
 def _reduced_jpeg(picture: np.ndarray, longest: int) -> np.ndarray:

@@ -74,7 +74,8 @@ class VideoFile:
             for packet, frame in zip(wanted, frames, strict=False):
                 if frame.pts != packet or frame.is_corrupt:
                     return
-                picture = converter.reformat(frame, *self._stored_size, "rgb24").to_ndarray()
+                # Its own threads would only compete with those that read other clips, or that take these frames.
+                picture = converter.reformat(frame, *self._stored_size, "rgb24", threads=1).to_ndarray()
                 yield np.ascontiguousarray(np.rot90(picture, self._quarter_turns))
 
 

@@ -30,7 +30,8 @@ def recognises(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return re.search(rb"(?i)(^|[\r\n])\W*(body ?parts|coords\W+x\W+y)\b", file.read(2**16)) is not None
+        lines = file.read(2**16).splitlines(keepends=True)[:LONGEST_HEADER]
+    return re.search(rb"(?i)(^|[\r\n])\W*(body ?parts|coords\W+x\W+y)\b", b"".join(lines)) is not None
 
 
 def read(path: Path, options: InputOptions) -> list[Clip]:

@@ -52,9 +52,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise StochnetError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def count_lines(path: Path) -> int:
-    """Refuses too many rows, or a file with holes, at the speed of the disk and before anything is parsed."""
-    lines, unfinished = 0, False
+def scan(path: Path) -> tuple[int, bool]:
+    """The number of lines, and whether any has a tab. Too many, or holes, are refused before anything is parsed."""
+    lines, unfinished, tabs = 0, False, False
     with path.open("rb") as file:
         while block := file.read(2**22):
             if (hole := block.find(b"\0")) >= 0:
@@ -64,7 +64,8 @@ def count_lines(path: Path) -> int:
             if lines > limits.ROWS:
                 raise StochnetError(f"{path} has more than {limits.ROWS:,} rows, which is the limit. Split it up.")
             unfinished = not block.endswith((b"\n", b"\r"))
-    return lines + unfinished
+            tabs = tabs or b"\t" in block
+    return lines + unfinished, tabs
 
 
 @lru_cache(4096)  # each cell of the sample is asked about several times

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..errors import StochnetError
-from .text_layout import SPACES, Layout, cells_of, count_lines, open_text
+from .text_layout import SPACES, Layout, cells_of, open_text, scan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,9 +76,11 @@ class Table:
 
     def labels(self, column: int) -> tuple[np.ndarray, list[str]]:
         """A column read with `texts`: a code for each row, and the text of each code as it was typed."""
+        import pandas as pd
+
         codes, typed = self.cells[column].factorize()
         self.refuse(codes < 0, column, "is empty.")
-        labels, merged = np.unique(np.array([label.strip() for label in typed.tolist()], object), return_inverse=True)
+        merged, labels = pd.factorize(np.array([label.strip() for label in typed.tolist()], object))
         codes = merged[codes]
         self.refuse((labels == "")[codes], column, "is empty.")
         return codes, labels.tolist()
@@ -108,19 +110,24 @@ def read_table(layout: Layout, names: Sequence[str] = (), texts: Collection[int]
     import pandas as pd
 
     path, width = layout.path, len(names) or layout.width
-    lines = count_lines(path)
+    lines, tabs = scan(path)
     # A column that is partly text is no surprise here: `numbers` reads it, or names the line.
     with open_text(path) as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        for _ in range(layout.first_line - 1):
-            file.readline()
+        above = [file.readline() for _ in range(layout.first_line - 1)]
         start = file.tell()
         # Spare columns take trailing separators, and keep pandas from making an index out of a long first row.
         columns = range(max(width, len(cells_of(file.readline(), layout.separator))) + 1)
+        # Given the path, pandas reads a large file on several threads. It then skips the titles itself, and would
+        # take the rows after a lone quote for a part of them.
+        by_path = not any('"' in line for line in above) and file.newlines in ("\n", "\r\n")
         file.seek(start)
         try:
             cells = pd.read_csv(
-                file,
-                sep=r"\s+" if layout.separator == SPACES else layout.separator,
+                path.absolute() if by_path else file,
+                skiprows=len(above) * by_path,
+                encoding="utf-8-sig",
+                compression=None,
+                sep=r"\s+" if layout.separator == SPACES and tabs else layout.separator,  # the first is slower
                 decimal=layout.decimal,
                 names=columns,
                 dtype=dict.fromkeys(texts, object),  # as categories, pandas would turn 007 into 7
@@ -132,7 +139,7 @@ def read_table(layout: Layout, names: Sequence[str] = (), texts: Collection[int]
         except (ValueError, OverflowError) as error:
             if isinstance(error, UnicodeDecodeError):
                 raise
-            raise _parser_fault(layout, width, str(error)) from error
+            raise _parser_fault(layout, width, 0 if by_path else len(above), str(error)) from error
     if layout.first_line - 1 + len(cells) < lines:
         _refuse_open_quotes(layout)
     cells.index += layout.first_line
@@ -188,10 +195,10 @@ def _too_long(width: int) -> str:
     return f"the row has more cells than the table's {width} columns. Is there a separator inside a value?"
 
 
-def _parser_fault(layout: Layout, width: int, message: str) -> StochnetError:
+def _parser_fault(layout: Layout, width: int, skipped: int, message: str) -> StochnetError:
     _refuse_open_quotes(layout)
     if long_row := re.search(r"fields in line (\d+)", message):
-        return StochnetError(f"{layout.path}, line {layout.first_line - 1 + int(long_row[1])}: {_too_long(width)}")
+        return StochnetError(f"{layout.path}, line {skipped + int(long_row[1])}: {_too_long(width)}")
     return StochnetError(f"{layout.path} cannot be read as a table: {message.strip()}")
 
 

@@ -64,7 +64,8 @@ class TrackRows:
         if rows.boxes is not None:
             cause = "the box has a negative size. If these columns are no box, say which is which with --columns."
             rows.refuse(_either(rows.boxes < 0), cause)
-        rows = rows.take(by_track(rows.codes, rows.frames))
+        if (np.diff(order := by_track(rows.codes, rows.frames)) < 0).any():
+            rows = rows.take(order)
         rows._refuse_repeats()
         starts = np.flatnonzero(np.diff(rows.codes, prepend=-1))
         tracks = [

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.clip import Clip
 from ..errors import StochnetError
-from .text_layout import count_lines, open_text
+from .text_layout import open_text, scan
 from .text_table import LARGEST
 from .track_rows import TrackRows
 
@@ -23,7 +23,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path) -> Clip:
-    count_lines(path)
+    scan(path)
     codes: dict[str, int] = {}
     values = []
     rate = USUAL_RATE

@@ -12,6 +12,7 @@ from ..data.video import is_video, natural_key, open_video
 from ..data.video_file import is_video_file
 from ..errors import StochnetError
 from ..options import InputOptions
+from ..parallel import ordered_map
 from ..progress import track
 from .text_layout import open_text
 
@@ -43,17 +44,21 @@ def read(path: Path, options: InputOptions) -> list[Clip]:
         entries = _from_folders(path, [video for video in found if video != path])
     else:
         return [_opened(path, Clip(path.resolve().name if path.is_dir() else path.stem), options)]
-    clips, faults = [], []
-    for video, clip in track(entries, "Opening videos", len(entries)):
-        try:
-            clips.append(_opened(video, clip, options))
-        except StochnetError as error:
-            faults.append(str(error))
-    if faults:
+    tried = ordered_map(lambda entry: _fault_in(*entry, options), entries)
+    if faults := list(filter(None, track(tried, "Opening videos", len(entries)))):
         # Leaving them out unasked would change the data set, and so every score, behind the user's back.
         heading = f"{len(faults):,} of the {len(entries):,} videos in {path} cannot be read. Replace or remove:"
         raise StochnetError("\n  ".join([heading, *faults[:MOST_NAMED], *["..."] * (len(faults) > MOST_NAMED)]))
-    return clips
+    return [clip for _, clip in entries]
+
+
+def _fault_in(path: Path, clip: Clip, options: InputOptions) -> str | None:
+    """Opens the clip's video and counts its frames, which shows whether it is cut off."""
+    try:
+        len(_opened(path, clip, options).video or ())
+    except StochnetError as error:
+        return str(error)
+    return None
 
 
 def _opened(path: Path, clip: Clip, options: InputOptions) -> Clip:

@@ -130,7 +130,7 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             if draws:
                 pictured &= ~draws.chance(config.blind * config.motion)
                 gains = np.exp(config.tint * (draws.normal(1) + draws.normal(3) / 2))[:, None] * np.eye(3)
-                for view, gain in zip(views, gains, strict=True):
+                for view, gain in zip(views, gains, strict=True) if config.tint else ():
                     cv2.transform(pixels := view.reshape(len(view), -1, 3), gain, pixels)
             batch |= {"glimpses": views, "pictured": pictured}
         if times.shape[1] > history:
