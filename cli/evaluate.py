@@ -1,7 +1,7 @@
 """`stochnet evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,8 +11,8 @@ from stochnet.errors import StochnetError
 from . import options, screen, tables
 
 
+@options.with_input_options
 def evaluate(
-    context: typer.Context,
     items: Annotated[list[str], typer.Argument(help="Runs, forecast files, or the bundled frames or tracks.")],
     data: Annotated[Path | None, typer.Option(help="By default each run's own data.")] = None,
     split: Annotated[str | None, typer.Option(help="train, val, test (the default for runs) or all.")] = None,
@@ -28,15 +28,7 @@ def evaluate(
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .json or .csv file to continue.")] = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
-    tracks: options.Tracks = None,
-    poses: options.Poses = None,
-    pose_model: options.PoseModel = None,
-    stabilise: options.Stabilise = False,
-    background: options.Background = None,
-    homography: options.Homography = None,
-    fps: options.Fps = None,
-    format: options.Format = None,
-    columns: options.Columns = None,
+    **input_options: Any,
 ) -> None:
     """Score runs and forecasts beside the baselines.
 
@@ -58,7 +50,7 @@ def evaluate(
         pose_run=pose_run,
         classifier=classifier,
         overwrite=overwrite,
-        **options.input_options(context),
+        **input_options,
     )
     if as_json or as_csv:
         print((to_json if as_json else to_csv)(rows), end="")

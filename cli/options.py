@@ -1,26 +1,11 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-INPUT_NAMES = ("tracks", "poses", "pose_model", "stabilise", "background", "homography", "fps", "format", "columns")
-
-
-def _input(help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Input options", show_default=False)
-
-
-Tracks = Annotated[Path | None, _input("Object tracks that go with the video.", metavar="FILE")]
-Poses = Annotated[Path | None, _input("Poses that go with the video.", metavar="FILE")]
-PoseModel = Annotated[Path | None, _input("Find poses in the video with this BlazePose .task file.", metavar="FILE")]
-Stabilise = Annotated[bool, _input("Take out camera motion while finding poses.", "--stabilise")]
-Background = Annotated[Path | None, _input("A still picture of the scene.", metavar="IMAGE")]
-Homography = Annotated[Path | None, _input("A 3x3 matrix from pixels to the tracks' units.", metavar="FILE")]
-Fps = Annotated[float | None, _input("Frame numbers per second.", metavar="N")]
-Format = Annotated[str | None, _input("The file's format, where it is not recognised.", metavar="NAME")]
-Columns = Annotated[str | None, _input("Which column is which: frame=A,id=B,x=C,y=D.", metavar="MAP")]
 
 Futures = Annotated[int, typer.Option("-n", help="Futures per example.")]
 Draw = Annotated[
@@ -34,5 +19,28 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
 
-def input_options(context: typer.Context) -> dict[str, Any]:
-    return {name: context.params[name] for name in INPUT_NAMES}
+def _input(name: str, kind: Any, metavar: str | None, help: str) -> inspect.Parameter:
+    flag = f"--{name.replace('_', '-')}"
+    option = typer.Option(flag, help=help, metavar=metavar, rich_help_panel="Input options", show_default=False)
+    annotation, default = (Annotated[bool, option], False) if kind is bool else (Annotated[kind | None, option], None)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+INPUTS = [
+    _input("tracks", Path, "FILE", "Object tracks that go with the video."),
+    _input("poses", Path, "FILE", "Poses that go with the video."),
+    _input("pose_model", Path, "FILE", "Find poses in the video with this BlazePose .task file."),
+    _input("stabilise", bool, None, "Take out camera motion while finding poses."),
+    _input("background", Path, "IMAGE", "A still picture of the scene."),
+    _input("homography", Path, "FILE", "A 3x3 matrix from pixels to the tracks' units."),
+    _input("fps", float, "N", "Frame numbers per second."),
+    _input("format", str, "NAME", "The file's format, where it is not recognised."),
+    _input("columns", str, "MAP", "Which column is which: frame=A,id=B,x=C,y=D."),
+]
+
+
+def with_input_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads signatures, so it is shown the input options in place of the command's closing `**keywords`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    vars(command)["__signature__"] = inspect.Signature([*own, *INPUTS])
+    return command

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,8 +11,8 @@ import stochnet
 from . import options, screen, tables
 
 
+@options.with_input_options
 def prep(
-    context: typer.Context,
     sources: Annotated[list[Path], typer.Argument(help="Data sets, videos, folders, or track or pose files.")],
     output: Annotated[Path | None, typer.Option("-o", "--output", help="The store; by default data/NAME.h5.")] = None,
     split_by: Annotated[str | None, typer.Option(metavar="track|clip", help="For data without its own split.")] = None,
@@ -22,15 +22,7 @@ def prep(
     preview: Annotated[Path | None, typer.Option(metavar="IMAGE", help="Draw the tracks on a frame.")] = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
-    tracks: options.Tracks = None,
-    poses: options.Poses = None,
-    pose_model: options.PoseModel = None,
-    stabilise: options.Stabilise = False,
-    background: options.Background = None,
-    homography: options.Homography = None,
-    fps: options.Fps = None,
-    format: options.Format = None,
-    columns: options.Columns = None,
+    **input_options: Any,
 ) -> None:
     """Read tracks, poses or video into a store, and tell what was kept and dropped.
 
@@ -46,7 +38,7 @@ def prep(
         preview=preview,
         seed=seed,
         overwrite=overwrite,
-        **options.input_options(context),
+        **input_options,
     )
     facts = stochnet.info(store)
     tables.print_facts(facts, screen.notices)

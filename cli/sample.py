@@ -1,15 +1,15 @@
 """`stochnet sample`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from . import options, screen
 
 
+@options.with_input_options
 def sample(
-    context: typer.Context,
     inputs: Annotated[list[Path], typer.Argument(help="Videos, folders of frames, or track or pose files.")],
     n: options.Futures = 20,
     run: Annotated[str | None, typer.Option(help="A trained run; by default a bundled model.")] = None,
@@ -20,15 +20,7 @@ def sample(
     draw: options.Draw = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
-    tracks: options.Tracks = None,
-    poses: options.Poses = None,
-    pose_model: options.PoseModel = None,
-    stabilise: options.Stabilise = False,
-    background: options.Background = None,
-    homography: options.Homography = None,
-    fps: options.Fps = None,
-    format: options.Format = None,
-    columns: options.Columns = None,
+    **input_options: Any,
 ) -> None:
     """Forecast several futures, and draw them.
 
@@ -39,7 +31,7 @@ def sample(
     from stochnet.inference.batch import sample_files
     from stochnet.options import InputOptions
 
-    given = InputOptions.of(**options.input_options(context))
+    given = InputOptions.of(**input_options)
     failed = done = 0
     how = {"n": n, "horizon": horizon, "draw": draw, "seed": seed, "video_run": video_run}
     for outcome in sample_files(inputs, output, run, given, at, overwrite, **how):

@@ -6,11 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-SHOWN = {
-    **{"min_ade": "minADE", "min_fde": "minFDE", "ade": "ADE", "energy": "energy", "ece": "ECE"},
-    **{"psnr": "PSNR", "best_psnr": "best PSNR", "ssim": "SSIM", "inception_score": "Inception", "mmd": "MMD"},
-    "l1": "L1",
-}
+SHOWN = dict(min_ade="minADE", min_fde="minFDE", ade="ADE", energy="energy", ece="ECE")
+SHOWN |= dict(psnr="PSNR", best_psnr="best PSNR", ssim="SSIM", inception_score="Inception", mmd="MMD", l1="L1")
 
 
 def stdout() -> Console:

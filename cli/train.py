@@ -12,9 +12,11 @@ from stochnet.errors import StochnetError
 
 from . import options, screen, tables
 
+SUMMARY_EXAMPLES = {"frames": 60, "video": 60}  # the closing score should take seconds
 
+
+@options.with_input_options
 def train(
-    context: typer.Context,
     preset: Annotated[str, typer.Argument(help="drone, sdd, eth-ucy, tracks, joints, pose, frames or video.")],
     data: Annotated[Path | None, typer.Option(help="A store, or anything that prep takes.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="By default runs/PRESET-SCHEME.")] = None,
@@ -32,15 +34,7 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Continue from the last checkpoint.")] = False,
     overwrite: options.Overwrite = False,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to RUN/tensorboard.")] = False,
-    tracks: options.Tracks = None,
-    poses: options.Poses = None,
-    pose_model: options.PoseModel = None,
-    stabilise: options.Stabilise = False,
-    background: options.Background = None,
-    homography: options.Homography = None,
-    fps: options.Fps = None,
-    format: options.Format = None,
-    columns: options.Columns = None,
+    **input_options: Any,
 ) -> None:
     """Train a forecaster, and score it on validation data.
 
@@ -65,7 +59,7 @@ def train(
         overwrite=overwrite,
         tensorboard=tensorboard,
         on_validation=_print_entry,
-        **options.input_options(context),
+        **input_options,
     )
     if not this_worker().is_chief:
         return
@@ -73,9 +67,6 @@ def train(
         stochnet.evaluate(run, split="val", most=SUMMARY_EXAMPLES.get(preset, 2000), classifier="none")
     )
     print(f"Saved {run}. Next: stochnet evaluate {shlex.quote(str(run))}")
-
-
-SUMMARY_EXAMPLES = {"frames": 60, "video": 60}  # the closing score should take seconds
 
 
 def _print_entry(entry: dict[str, Any]) -> None:

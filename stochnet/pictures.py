@@ -1,4 +1,4 @@
-"""Small operations on uint8 RGB pictures and on flow fields."""
+"""Small operations on uint8 RGB pictures, and on their points and flow fields."""
 
 import cv2
 import numpy as np
@@ -45,6 +45,13 @@ def warp(picture: np.ndarray, flow: np.ndarray) -> np.ndarray:
     x = np.arange(width, dtype=np.float32) - flow[..., 0]
     y = np.arange(height, dtype=np.float32)[:, None] - flow[..., 1]
     return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def mapped(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    """Points [..., 2] through a 3x3 matrix."""
+    projected = points @ homography[:, :2].T + homography[:, 2]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return projected[..., :2] / projected[..., 2:]
 
 
 def over(front: np.ndarray, back: np.ndarray, opacity: np.ndarray) -> np.ndarray:

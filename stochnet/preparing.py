@@ -81,9 +81,9 @@ def open_data(path: Path, options: InputOptions, keep_frames: bool = False, exac
 
 def _prepare(dataset: Dataset, options: InputOptions, split_by: str | None, seed: int) -> None:
     if options.pose_model:
-        from .sources.labelling import label_clip
+        from .sources.labelling import label_clips
 
-        dataset.clips = [label_clip(clip, options) for clip in dataset.clips]
+        dataset.clips = label_clips(dataset.clips, options)
         kept = sum(bool(clip.tracks) for clip in dataset.clips)
         if not kept:
             raise StochnetError(f"The pose model found nobody in {dataset.name}.")

@@ -1,6 +1,5 @@
 """`stochnet train`: from a preset and data to a run. Everything that can be refused is, before Keras is imported."""
 
-import dataclasses
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,18 +9,17 @@ from . import hdf
 from .cluster import this_worker
 from .config import Config
 from .data.clip import Dataset
-from .data.splits import assign_splits
 from .errors import StochnetError
 from .options import InputOptions
 from .outputs import claim_folder, numbered
-from .preparing import STORES, PathLike, open_data
-from .presets import configure, preset_named
+from .preparing import PathLike
+from .presets import configure
 from .progress import log
 from .run import CHECKPOINT, CONFIG, LOG, WEIGHTS, ChiefsRun, Run
+from .run_data import own_data, training_data
 from .tasks import task_type
 
 RUNS = Path("runs")
-SIMULATED = "simulated"
 # What a run that starts from another's weights still takes from its own preset and data.
 NOT_INHERITED = ("preset", "steps", "batch_size", "validations", "validation_examples", "seed", "precision", "units")
 
@@ -61,7 +59,7 @@ def train(
     if folder and not earlier and is_chief:
         _refuse_occupied(folder, overwrite, resume)
 
-    dataset = own_data(earlier) if earlier and data is None else _training_data(config, data, input_options)
+    dataset = own_data(earlier) if earlier and data is None else training_data(config, data, input_options)
     log.info(f"Data: {dataset.name} ({dataset.store or dataset.format}).")
     if earlier:
         _refuse_changes(earlier, config, given, dataset)
@@ -91,38 +89,6 @@ def train(
             run.save_config()
             run_training(objective, run, tensorboard, on_validation)
     return run.path
-
-
-def own_data(run: Run) -> Dataset:
-    """What a run was trained on, if it is still there unchanged."""
-    if run.data["store"] is None and run.data["name"] == SIMULATED:
-        return _simulated(run.config)
-    store = Path(run.data["store"] or "")
-    # A project folder that was moved or copied still has the store in the same place within it.
-    for path in (store, STORES / store.name, STORES / "cache" / store.name):
-        if path.suffix == ".h5" and path.is_file():
-            dataset = open_data(path, InputOptions())
-            if dataset.fingerprint == run.data["fingerprint"]:
-                return dataset
-    raise StochnetError(f"The data of {run.path} ({run.data['name']}) is not here, or has changed. Give --data.")
-
-
-def _simulated(config: Config) -> Dataset:
-    dataset = task_type(config.task).simulated(config)
-    assign_splits(dataset)
-    return dataset
-
-
-def _training_data(config: Config, data: PathLike | None, options: InputOptions) -> Dataset:
-    prepared = STORES / f"{config.preset}.h5"
-    if data is None and options.tracks:
-        data, options = options.tracks, dataclasses.replace(options, tracks=None)
-    if data is not None or prepared.exists():
-        return open_data(Path(data or prepared), options, task_type(config.task).needs_frames)
-    if preset_named(config.preset).benchmark or options != InputOptions():
-        raise StochnetError(f"`train {config.preset}` needs real data here. Give it with --data.")
-    log.info(f"No --data and no {prepared}, so this trains on built-in simulated scenes.")
-    return _simulated(config)
 
 
 def _inherit(config: Config, given: Mapping[str, Any]) -> Config:

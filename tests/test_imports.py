@@ -14,7 +14,7 @@ LAYERS = [
     {"evaluation"},
     {"training", "inference", "train_run"},
     {"networks", "layers", "backend"},
-    {"preparing", "rendering", "run", "presets"},
+    {"preparing", "rendering", "run", "run_data", "presets"},
     {"tasks", "sources", "drawing", "forecast_csv"},
     {"data"},
 ]

@@ -17,9 +17,10 @@ import time
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rates import PETS, rates
+from report import JSON_HELP, Row, report
 
 from stochnet.data.gymnasts import gymnasts
 from stochnet.data.splits import assign_splits
@@ -28,7 +29,6 @@ from stochnet.data.store import write_store
 COMMANDS = ("prep", "info", "train", "evaluate", "sample", "render")
 COPIES = {"small": 1, "large": 10}
 TRAINING = ("--steps", 20, "--set", "validations=1", "--set", "validation_examples=32")
-Row = dict[str, Any]
 
 
 class Task(NamedTuple):
@@ -116,15 +116,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[*TASKS, "rates"], default=[*TASKS, "rates"])
     parser.add_argument("--sizes", nargs="+", choices=list(COPIES), default=list(COPIES))
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=COMMANDS)
-    parser.add_argument("--json", action="store_true", help="print the rows as a list; the table goes to stderr")
-    options, rows = parser.parse_args(), []
+    parser.add_argument("--json", action="store_true", help=JSON_HELP)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for row in measure(options, Path(folder)):
-            print(line(row), file=sys.stderr if options.json else sys.stdout, flush=True)
-            rows.append(row)
-    if options.json:
-        print(json.dumps(rows, indent=1))
-    sys.exit(any("error" in row for row in rows))
+        report(measure(options, Path(folder)), line, options.json)
 
 
 if __name__ == "__main__":

@@ -16,13 +16,13 @@ from contestant import hand_over, say, seconds_each, serve
 
 from stochnet import backend
 from stochnet.data.decoded import KeptVideo
-from stochnet.data.splits import assign_splits
 from stochnet.data.store import read_store
 from stochnet.layers import dense_image_warp
 from stochnet.networks import get_weights
 from stochnet.parallel import CORES
 from stochnet.presets import configure
 from stochnet.run import Run
+from stochnet.run_data import simulated_data
 from stochnet.tasks import task_type
 from stochnet.training.feed import Feed, processes_needed
 from stochnet.training.loop import LOOK_EVERY, Trainer
@@ -32,10 +32,7 @@ from stochnet.training.start import objective_for
 def trainer_for(preset: str, size: str, settings: dict[str, Any], store: Path | None = None) -> Trainer:
     config = configure(preset, size, settings | {"steps": 10**6, "validations": 1})
     kind = task_type(config.task)
-    if store and store.exists():
-        dataset = read_store(store)
-    else:
-        assign_splits(dataset := kind.simulated(config))
+    dataset = read_store(store) if store and store.exists() else simulated_data(config)
     config = kind.fit_config(config, dataset.clips)
     if config.light_convolutions:
         backend.prefer_whole_operations()

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import NETWORKS, PRESETS
+from report import JSON_HELP, Row, report
 
 EAGER = ["pytorch-eager", "pytorch-eager-two-pass"]
 COMPILED = ["pytorch-compile", "pytorch-compile-two-pass"]
@@ -28,7 +29,6 @@ ADDONS = ["addons", "addons-xla"]
 ROWS = [*NETWORKS, "warp", *(f"train:{preset}" for preset in PRESETS)]
 PAPER = "@paper"  # after a row's name, for `--size paper`
 TURNS = 5
-Row = dict[str, Any]
 
 
 class Side:
@@ -143,17 +143,9 @@ def main() -> None:
     parser.add_argument("--addons", type=Path, metavar="PYTHON", help="an interpreter that has TensorFlow Addons")
     parser.add_argument("--stores", type=Path, default=Path("data"), help="holds PRESET.h5; else data is simulated")
     parser.add_argument("--seconds", type=float, default=2, help="for which each side is timed")
-    parser.add_argument("--json", action="store_true", help="print the rows as a list; the table goes to stderr")
+    parser.add_argument("--json", action="store_true", help=JSON_HELP)
     options = parser.parse_args()
-
-    rows = []
-    for name in options.only:
-        for row in measure(name, options):
-            print(line(row), file=sys.stderr if options.json else sys.stdout, flush=True)
-            rows.append(row)
-    if options.json:
-        print(json.dumps(rows, indent=1))
-    sys.exit(any("error" in row for row in rows))
+    report((row for name in options.only for row in measure(name, options)), line, options.json)
 
 
 if __name__ == "__main__":

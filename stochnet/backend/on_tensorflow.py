@@ -1,10 +1,9 @@
 """TensorFlow: graph functions, on one device or on several and several machines through `tf.distribute`."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from functools import cache, wraps
+from functools import cache
 from typing import Any
 
 import keras
@@ -15,6 +14,8 @@ from ..cluster import this_worker
 from ..errors import StochnetError
 from ..parallel import CORES
 from .common import Function, Player, Tensors, mean_terms, usable
+from .tensorflow_fusing import Adam as Adam
+from .tensorflow_fusing import fused as fused
 
 tf.get_logger().setLevel("ERROR")
 
@@ -45,82 +46,6 @@ def prefer_whole_operations() -> None:
 def independent_parts() -> int:
     """Into how many parts a long chain of operations is best cut, so that no core waits."""
     return 2 if CORES == 2 and tf.config.threading.get_intra_op_parallelism_threads() == 1 else 1
-
-
-class Adam(keras.optimizers.Adam):
-    """The same update as one kernel. Without XLA, Keras' two dozen operations per weight slow down a small network."""
-
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=self._momentums[index].handle,
-            v=self._velocities[index].handle,
-            beta1_power=self.beta_1**step,
-            beta2_power=self.beta_2**step,
-            lr=learning_rate,
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
-            grad=gradient,
-        )
-
-
-_in_fused_function = ContextVar("in_fused_function", default=False)
-
-
-def fused(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Have XLA compile a function of tensors, which reads no weights, where it is part of a graph for the CPU.
-
-    There, oneDNN has the faster convolutions, but without XLA each elementwise operation is a pass over memory.
-    The gradient repeats the function, which costs less than storing its intermediate results.
-    """
-
-    def traced(arguments: Any, options: Any) -> Any:
-        token = _in_fused_function.set(True)
-        try:
-            return function(*arguments, **options)
-        finally:
-            _in_fused_function.reset(token)
-
-    forward = tf.function(traced, jit_compile=True, autograph=False)
-
-    @tf.function(jit_compile=True, autograph=False)
-    def backward(given: Any, upstream: list[Any]) -> list[Any]:
-        with tf.GradientTape() as tape:
-            tape.watch(inputs := _floats(given))
-            outputs = _floats(traced(*given))
-        gradients = tape.gradient(outputs, inputs, upstream, unconnected_gradients="zero")
-        return [tf.convert_to_tensor(gradient) for gradient in gradients]
-
-    @wraps(function)
-    def call(*arguments: Any, **options: Any) -> Any:
-        given = arguments, options
-        shapes_known = all(leaf.shape.is_fully_defined() for leaf in tf.nest.flatten(given) if tf.is_tensor(leaf))
-        if tf.executing_eagerly() or gpu() or _in_fused_function.get() or not shapes_known:
-            return function(*arguments, **options)
-        result = forward(
-            *tf.nest.map_structure(lambda leaf: tf.stop_gradient(leaf) if _is_float(leaf) else leaf, given)
-        )
-        if not _floats(given):
-            return result
-
-        @tf.custom_gradient
-        def differentiable(*_: Any) -> Any:
-            return _floats(result), lambda *upstream: backward(given, list(map(tf.convert_to_tensor, upstream)))
-
-        outputs = iter(differentiable(*_floats(given)))
-        return tf.nest.map_structure(lambda leaf: next(outputs) if _is_float(leaf) else leaf, result)
-
-    return call
-
-
-def _is_float(leaf: Any) -> bool:
-    return tf.is_tensor(leaf) and leaf.dtype.is_floating
-
-
-def _floats(nested: Any) -> list[Any]:
-    return list(filter(_is_float, tf.nest.flatten(nested)))
 
 
 def compile_on_device(model: keras.Layer, function: Function, xla: bool) -> Function:

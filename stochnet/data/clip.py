@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from .. import pictures
 from ..skeleton import Skeleton
 
 
@@ -55,6 +56,15 @@ class Clip:
     split: str | None = None  # "train", "val" or "test"
     present: float = np.inf  # when forecasting, the last observed frame
     dropped: Counter[str] = field(default_factory=Counter)  # how much was left out, by reason
+
+    def picture(self, frame: int) -> np.ndarray | None:
+        """That frame of the video, or else the still picture, at the source's size."""
+        found = None
+        if self.video is not None:
+            found = next(self.video.read(frame - self.first_frame, frame - self.first_frame + 1), None)
+        elif self.background:
+            found = self.background()
+        return pictures.resize(found, self.size) if found is not None and self.size else found
 
     @property
     def frame_step(self) -> int:

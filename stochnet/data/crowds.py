@@ -23,9 +23,8 @@ def crowd(name: str, random: np.random.Generator, walkers: int = 24, rows: int =
     steps = smoothed(pace * walking, 0.5) * np.exp(1j * heading)
     paths = steps.cumsum(1) + random.normal(0, 6, (walkers, 2)) @ np.array([[1], [1j]])
     for follower in np.flatnonzero(random.random(walkers) < 0.2):
-        paths[follower] = paths[follower - 1] + (0.7 + random.normal(0, 0.03, rows).cumsum()) * 1j ** random.uniform(
-            0, 4
-        )
+        apart = 0.7 + random.normal(0, 0.03, rows).cumsum()
+        paths[follower] = paths[follower - 1] + apart * 1j ** random.uniform(0, 4)
     points = np.stack([paths.real, paths.imag], -1)[:, :, None] + random.normal(0, noise, (*shape, 1, 2))
     tracks = [Track(str(walker), np.arange(rows), points[walker]) for walker in range(walkers)]
     return Clip(name, tracks, fps=2.5, units="m")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
+from .. import pictures
 from ..errors import StochnetError
 from .clip import Clip, Video
 
@@ -33,10 +34,7 @@ def patch_span(size: tuple[int, int]) -> float:
 
 
 def to_pixels(clip: Clip, points: np.ndarray) -> np.ndarray:
-    if clip.homography is None:
-        return points
-    projected = np.concatenate([points, np.ones_like(points[..., :1])], -1) @ np.linalg.inv(clip.homography).T
-    return projected[..., :2] / projected[..., 2:]
+    return points if clip.homography is None else pictures.mapped(points, np.linalg.inv(clip.homography))
 
 
 def cut_patches(clip: Clip, frames: np.ndarray, points: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -6,12 +6,11 @@ The store keeps whole sequences. Windows are cut from them later, so one store s
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from .. import hdf, pictures
@@ -19,13 +18,13 @@ from ..noise import key_of
 from ..parallel import ordered_map
 from ..progress import track as progress
 from ..skeleton import Skeleton
+from .album import Album, AlbumWriter, StoredPictures
 from .clip import Clip, Dataset, Track, Video
 from .patches import cut_patches
 
 FRAME_SIDE = 384
 BACKGROUND_SIDE = 1024
 PLAIN_FIELDS = ("name", "size", "first_frame", "fps", "units", "label", "group", "split")
-BLOCK = 2**16
 SHORT_VIDEO = 300  # frames
 
 
@@ -44,7 +43,7 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
     header["fingerprint"] = dataset.fingerprint or fingerprint(dataset)
     tracks = [track for clip in dataset.clips for track in clip.tracks]
     with hdf.create(path, "store", header) as file:
-        album = _AlbumWriter(file)
+        album = AlbumWriter(file)
         for clip in progress(dataset.clips, "Preparing", len(dataset.clips)):
             header["clips"].append(_describe(clip) | _write_pictures(clip, album, keep_frames))
         _write_frames(dataset.clips, header["clips"], album)
@@ -64,7 +63,7 @@ def _describe(clip: Clip) -> dict[str, Any]:
     }
 
 
-def _write_pictures(clip: Clip, album: "_AlbumWriter", keep_frames: bool) -> dict[str, Any]:
+def _write_pictures(clip: Clip, album: AlbumWriter, keep_frames: bool) -> dict[str, Any]:
     places: dict[str, Any] = {}
     background = clip.background() if clip.background else None
     if clip.video is not None and clip.tracks and clip.skeleton is None and not keep_frames:
@@ -84,7 +83,7 @@ def _write_pictures(clip: Clip, album: "_AlbumWriter", keep_frames: bool) -> dic
     return places | {"size": clip.size or size}
 
 
-def _write_frames(clips: list[Clip], entries: list[dict[str, Any]], album: "_AlbumWriter") -> None:
+def _write_frames(clips: list[Clip], entries: list[dict[str, Any]], album: AlbumWriter) -> None:
     """Fill the places that were reserved for videos."""
     videos = [clip.video for clip, entry in zip(clips, entries, strict=True) if clip.video and "video" in entry]
     spans = [entry["video"] for entry in entries if "video" in entry]
@@ -111,77 +110,10 @@ def _reduced_jpeg(picture: np.ndarray, longest: int) -> np.ndarray:
     return pictures.to_jpeg(pictures.resize(picture, pictures.fitted(pictures.size_of(picture), longest)))
 
 
-class _AlbumWriter:
-    """Streams JPEGs into one array of bytes, in any order, and notes where each lies."""
-
-    def __init__(self, file: h5py.File) -> None:
-        self.file = file
-        self.bytes = file.create_dataset("jpeg", (0,), np.uint8, maxshape=(None,), chunks=(BLOCK,), fletcher32=True)
-        self.spans = np.zeros((0, 2), np.int64)
-        self.count = self.end = 0
-        self.waiting: list[np.ndarray] = []
-
-    def reserve(self, count: int) -> int:
-        self.count += count
-        if self.count > len(self.spans):
-            self.spans = np.concatenate([self.spans, np.zeros((self.count, 2), np.int64)])
-        return self.count - count
-
-    def put(self, place: int, jpeg: np.ndarray) -> None:
-        self.spans[place] = self.end, self.end + jpeg.size
-        self.end += jpeg.size
-        self.waiting.append(jpeg.ravel())
-        if len(self.waiting) >= 256:
-            self._flush()
-
-    def _flush(self) -> None:
-        if self.waiting:
-            written = len(self.bytes)
-            self.bytes.resize((self.end,))
-            self.bytes[written:] = np.concatenate(self.waiting)
-            self.waiting.clear()
-
-    def close(self) -> None:
-        self._flush()
-        hdf.put(self.file, "jpeg_spans", self.spans[: self.count])
-
-
-class _Album:
-    IN_MEMORY = 2**27  # below this many bytes, threads need not queue for HDF5's lock
-
-    def __init__(self, file: h5py.File, path: Path) -> None:
-        self.path, self.spans = path, hdf.get(file, "jpeg_spans")
-        self.bytes = file["jpeg"][()] if file["jpeg"].size < self.IN_MEMORY else file["jpeg"]
-
-    def picture(self, place: int) -> np.ndarray:
-        with hdf.reading(self.path):
-            return pictures.from_jpeg(self.bytes[slice(*self.spans[place])])
-
-
-@dataclasses.dataclass
-class StoredPictures(Sequence[np.ndarray]):
-    """A run of pictures in a store. It serves as a track's patches and as a clip's video."""
-
-    album: _Album
-    first: int
-    length: int
-    size: tuple[int, int]
-    fps: float | None
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.album.picture(self.first + range(self.length)[index])
-
-    def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
-        return (self[index] for index in range(self.length)[start:stop])
-
-
 def read_store(path: Path) -> Dataset:
     file, header = hdf.open_checked(path, "store")
     with hdf.reading(path):
-        album = _Album(file, path)
+        album = Album(file, path)
         columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
         clips = [_read_clip(entry, columns, album) for entry in header["clips"]]
         return Dataset(header["name"], clips, header["format"], header["notes"], header["fingerprint"], path)
@@ -198,7 +130,7 @@ class _Cursor:
         return taken
 
 
-def _read_clip(entry: dict[str, Any], columns: dict[str, _Cursor], album: _Album) -> Clip:
+def _read_clip(entry: dict[str, Any], columns: dict[str, _Cursor], album: Album) -> Clip:
     clip = Clip(**{name: entry[name] for name in PLAIN_FIELDS}, dropped=Counter(entry["dropped"]))
     clip.size = entry["size"] and tuple(entry["size"])
     clip.skeleton = entry["skeleton"] and Skeleton.from_json(entry["skeleton"])

@@ -55,7 +55,7 @@ def disagreement(forecast: FrameForecast, example: int | None = None) -> Still:
     deviation = spread(forecast, example)
     widest = max(float(np.percentile(deviation, 99.8)), SMALLEST_SCALE)
     size = scaled(pictures.size_of(forecast.last[example]), 960)
-    grey = cv2.cvtColor(pictures.resize(forecast.last[example], size), cv2.COLOR_RGB2GRAY)
+    grey = pictures.grey(pictures.resize(forecast.last[example], size))
     scene = cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=0.7), cv2.COLOR_GRAY2RGB)
     text = "Spread of the futures:  0"
     strip, left = footer(size[0], text), text_width(text) + 18

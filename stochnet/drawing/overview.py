@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import pictures
 from ..data.clip import Clip
 from ..forecast import Forecast, PointForecast, VideoForecast
 from ..progress import log, track
@@ -61,9 +60,7 @@ def _on_own_frame(forecast: PointForecast, clip: Clip | None) -> PointForecast:
     """Examples of one moment with that moment's frame as their scene, where the clip has it."""
     if clip is None or clip.video is None:
         return forecast
-    index = int(forecast.frame[0]) - clip.first_frame
-    if not 0 <= index < len(clip.video):
+    if not 0 <= forecast.frame[0] - clip.first_frame < len(clip.video):
         return forecast
-    [frame] = clip.video.read(index, index + 1)
-    scene = dataclasses.replace(futures.scene_of(forecast, 0), picture=pictures.resize(frame, clip.video.size))
+    scene = dataclasses.replace(futures.scene_of(forecast, 0), picture=clip.picture(int(forecast.frame[0])))
     return dataclasses.replace(forecast, scenes={str(forecast.source[0]): scene})

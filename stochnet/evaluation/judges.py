@@ -1,6 +1,7 @@
 """For each kind of forecast: how it is scored, and the baselines that stand beside it, tuned on validation data."""
 
 import itertools
+from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +13,23 @@ from ..inference import baselines
 from ..noise import Draws, key_of, mix
 from ..tasks.frames import FramesTask
 from ..tasks.points import PointsTask
-from ..tasks.task import Arrays, Task, Windows
+from ..tasks.task import Arrays, Windows
 from .frame_metrics import frame_metrics, psnr, squared_errors
 from .point_metrics import min_ade, point_metrics, scorable
+from .scores import Scores
 
 
-class PointJudge:
+class Judge(ABC):
+    @abstractmethod
+    def score(self, forecast: Any, windows: Any, with_baselines: bool) -> dict[str, Arrays]:
+        """Metrics per example: the forecast's under "", and each baseline's under its name."""
+
+    def scores(self) -> Scores:
+        """An empty collection of those, which makes a row of them."""
+        return Scores()
+
+
+class PointJudge(Judge):
     TURNS = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
     PACES = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
     UNTUNED = (0.3, 0.3)
@@ -26,7 +38,6 @@ class PointJudge:
         self.task, self.n, self.seed, self.horizon = task, n, seed, horizon
 
     def score(self, forecast: PointForecast, windows: Windows | None, with_baselines: bool) -> dict[str, Arrays]:
-        """Metrics per example: the forecast's under "", and each baseline's under its name."""
         forecasts = {"": forecast}
         if with_baselines:
             forecasts["still"] = baselines.still(forecast)
@@ -53,7 +64,7 @@ class PointJudge:
         )
 
 
-class FrameJudge:
+class FrameJudge(Judge):
     DAMPINGS = (0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
     UNTUNED = 0.5
     TUNING_EXAMPLES = 150
@@ -90,10 +101,3 @@ class FrameJudge:
         like, flow = self.task.standing(window, self.horizon), self._flow(frames)
         damped = (baselines.flow_extrapolation(like, flow, damping) for damping in self.DAMPINGS)
         return [squared_errors(forecast, frames[:, 2:]).item() for forecast in damped]
-
-
-def judge_for(task: Task[Any] | None, n: int, seed: int, horizon: int) -> Any:
-    if isinstance(task, FramesTask):
-        return FrameJudge(task, horizon)
-    assert task is None or isinstance(task, PointsTask)
-    return PointJudge(task, n, seed, horizon)

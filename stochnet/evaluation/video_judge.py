@@ -10,6 +10,7 @@ from ..forecast import VideoForecast
 from ..progress import log
 from ..tasks.task import Arrays, Windows
 from ..tasks.video import VideoTask
+from .judges import Judge
 from .scores import ALWAYS, Result, Scores, headline, interval, number, resamples
 from .video_metrics import inception_score, mmd
 
@@ -31,12 +32,12 @@ def classifier_for(task: VideoTask, encoder: str, data: str) -> "ActionClassifie
     return ActionClassifier(task, encoder, data)
 
 
-class VideoJudge:
+class VideoJudge(Judge):
     def __init__(self, task: VideoTask, classifier: "ActionClassifier | None") -> None:
         self.task, self.classifier = task, classifier
 
     def score(self, forecast: VideoForecast, windows: Windows, with_baselines: bool) -> dict[str, Arrays]:
-        """What the metrics need of one example: the forecast's under "", and each baseline's under its name."""
+        """These metrics are of a whole set, so one example gives only what they need of it."""
         own, wanted = pictures.size_of(forecast.last[0]), self.task.size_of(windows)
         if own != wanted:
             raise StochnetError("The forecast's frames are {}x{}, and the data's are {}x{}.".format(*own, *wanted))

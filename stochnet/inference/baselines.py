@@ -44,9 +44,8 @@ def _moving(like: PointForecast, velocity: np.ndarray) -> PointForecast:
 
 def last_flow(before: np.ndarray, last: np.ndarray) -> np.ndarray:
     """The optical flow into each last frame, [N, 1, H, W, 2], at the source's size."""
-    return np.stack([measure_flow(pictures.grey(a), pictures.grey(b)) for a, b in zip(before, last, strict=True)])[
-        :, None
-    ]
+    flows = [measure_flow(pictures.grey(a), pictures.grey(b)) for a, b in zip(before, last, strict=True)]
+    return np.stack(flows)[:, None]
 
 
 def flow_extrapolation(like: FrameForecast, flow: np.ndarray, damping: float) -> FrameForecast:

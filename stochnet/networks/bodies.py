@@ -4,9 +4,9 @@ from keras import ops
 
 from ..layers.basic import Tensor, dense, flat, joined
 from ..layers.gaussian import Gaussian, GaussianHead
+from ..layers.paths import squashed, velocities
 from ..tasks.bodies import BodiesConfig
 from .network import Network, Tensors
-from .objects import squashed, velocities
 
 
 def joint_velocities(poses: Tensor) -> Tensor:

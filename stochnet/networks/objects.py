@@ -7,22 +7,11 @@ from ..layers.basic import Tensor, dense, flat, head, joined, signed, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
+from ..layers.paths import squashed, velocities
 from ..tasks.objects import ObjectsConfig
 from .network import Network, Tensors
 
 HEADS = 4
-
-
-def velocities(paths: Tensor) -> Tensor:
-    """The step into each point of paths [..., T, (x, y, present)]; zero unless both its ends are present."""
-    earlier = ops.concatenate([ops.zeros_like(paths[..., :1, :]), paths[..., :-1, :]], axis=-2)
-    return (paths[..., :2] - earlier[..., :2]) * paths[..., 2:] * earlier[..., 2:]
-
-
-def squashed(vectors: Tensor) -> Tensor:
-    """The same directions with logarithmic lengths, so that far and fast things stay in range."""
-    length = ops.sqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-6)
-    return vectors * ops.log1p(length) / length
 
 
 class Crowd(keras.Layer):

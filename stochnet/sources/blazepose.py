@@ -1,7 +1,6 @@
 """Google's two BlazePose networks, run with LiteRT: one finds people, the other places the joints of one person."""
 
 import functools
-import threading
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -68,22 +67,27 @@ class Network:
             from ai_edge_litert.interpreter import Interpreter
         except ImportError as error:
             raise StochnetError("--pose-model needs LiteRT. Install it: pip install 'stochnet[pose]'") from error
-        # One thread: a second gains little on networks this small, and spins while frames are decoded.
-        self._interpreter = Interpreter(model_content=content, num_threads=1)
-        with muted():  # LiteRT announces its CPU delegate
-            self._interpreter.allocate_tensors()
-        [self._input] = self._interpreter.get_input_details()
-        self._outputs = self._interpreter.get_output_details()[:2]
-        self._lock = threading.Lock()
+        # One thread each: a second gains little on networks this small, and is better spent on another clip.
+        self._make = functools.partial(Interpreter, model_content=content, num_threads=1)
+        self._idle = [first := self._make()]
+        with muted():  # LiteRT announces its CPU delegate, once
+            first.allocate_tensors()
+        [self._input] = first.get_input_details()
+        self._outputs = first.get_output_details()[:2]
         sizes = [int(output["shape"].prod()) for output in self._outputs]
         if self._input["shape"].tolist() != [1, side, side, 3] or sizes != output_sizes:
             raise ValueError("its networks have other shapes")
 
     def __call__(self, picture: np.ndarray) -> list[np.ndarray]:
-        with self._lock:
-            self._interpreter.set_tensor(self._input["index"], picture[None])
-            self._interpreter.invoke()
-            return [self._interpreter.get_tensor(output["index"])[0] for output in self._outputs]
+        try:
+            interpreter = self._idle.pop()
+        except IndexError:  # other threads have them all
+            (interpreter := self._make()).allocate_tensors()
+        interpreter.set_tensor(self._input["index"], picture[None])
+        interpreter.invoke()
+        outputs = [interpreter.get_tensor(output["index"])[0] for output in self._outputs]
+        self._idle.append(interpreter)
+        return outputs
 
 
 @dataclass(frozen=True)

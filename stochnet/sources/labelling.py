@@ -5,6 +5,8 @@ The rows up to frame t, and whether they are kept, never depend on a later frame
 
 import dataclasses
 from collections import defaultdict
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +15,13 @@ from .. import pictures, progress
 from ..data.clip import Clip, Track
 from ..errors import StochnetError
 from ..options import InputOptions
+from ..parallel import CORES
 from ..skeleton import convert
 from ..skeletons import BLAZEPOSE_33, COCO_18
 from . import blazepose
 from .following import BoxFollower, PeopleFinder, is_sure
 from .smoothing import smooth
-from .stabilising import StabilisedVideo, Stabiliser, transform
+from .stabilising import StabilisedVideo, Stabiliser
 
 ASSUMED_FPS = 30.0  # only the strength of the smoothing depends on it
 EDGE_TOLERANCE = 0.15  # of the frame's size: a joint further outside than this is a guess
@@ -30,7 +33,21 @@ class Row(NamedTuple):
     body_size: float
 
 
-def label_clip(clip: Clip, options: InputOptions, frames: range | None = None) -> Clip:
+def label_clips(clips: list[Clip], options: InputOptions) -> list[Clip]:
+    """Several at a time. One alone shows its progress by frames."""
+    if len(clips) == 1:
+        return [label_clip(clips[0], options)]
+    blazepose.load(options.pose_model)  # once, before the threads ask for it
+    stopped = Event()
+    with ThreadPoolExecutor(min(CORES, 16)) as pool:
+        try:
+            labelled = pool.map(lambda clip: label_clip(clip, options, stopped=stopped), clips)
+            return list(progress.track(labelled, "Finding poses", len(clips)))
+        finally:
+            stopped.set()  # after an error or Ctrl-C, long clips must not hold up the end
+
+
+def label_clip(clip: Clip, options: InputOptions, frames: range | None = None, stopped: Event | None = None) -> Clip:
     """The clip with a track of 18 joints for each person in its video, in place of the tracks it had.
 
     Object tracks say where the people are and lend them their ids; without any, people are searched for.
@@ -50,6 +67,8 @@ def label_clip(clip: Clip, options: InputOptions, frames: range | None = None) -
     dropped = clip.dropped.copy()
     stretch = progress.track(video.read(start, stop), "Finding poses", stop - start) if start < stop else ()
     for number, frame in enumerate(stretch, start + clip.first_frame):
+        if stopped and stopped.is_set():
+            raise CancelledError
         frame = pictures.resize(frame, video.size)
         bodies = follower.bodies(number, frame)
         sure = {who: body for who, body in bodies.items() if is_sure(body)}
@@ -58,7 +77,7 @@ def label_clip(clip: Clip, options: InputOptions, frames: range | None = None) -
             homographies.append(stabiliser.advance(frame, [body.points for body in sure.values()]))
         for who, body in sure.items():
             points = _inside(convert(body.points, BLAZEPOSE_33, COCO_18), video.size)
-            points = transform(points, homographies[-1]) if stabiliser else points
+            points = pictures.mapped(points, homographies[-1]) if stabiliser else points
             rows[who].append(Row(number, points, max(2 * body.region.radius, 1.0)))
 
     splits = {track.id: track.split for track in boxes}

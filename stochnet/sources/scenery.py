@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import pictures
 from ..data.clip import Clip, Video
 from ..data.picture_files import PICTURE_FORMATS, check_size, read_picture
 from ..errors import StochnetError
@@ -96,10 +97,7 @@ def check_fit(clip: Clip) -> None:
 
 
 def _check_mapped(name: str, points: np.ndarray, homography: np.ndarray, size: tuple[int, int], picture: str) -> None:
-    mapped = np.column_stack([points, np.ones(len(points))]) @ np.linalg.inv(homography).T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        pixels = mapped[:, :2] / mapped[:, 2:]
-    if (outside := _outside(pixels, size)) > MANY_STRAYS:
+    if (outside := _outside(pictures.mapped(points, np.linalg.inv(homography)), size)) > MANY_STRAYS:
         raise StochnetError(
             f"The homography puts {outside:.0%} of the positions of '{name}' outside the picture; {picture}. "
             "It must map a pixel (x, y, 1) to the tracks' units. If it takes (row, column), swap its first two columns."

@@ -24,7 +24,7 @@ class Stabiliser:
 
     def advance(self, frame: np.ndarray, people: Iterable[np.ndarray] = ()) -> np.ndarray:
         """The homography from this frame's pixels to the steady view. The boxes round `people`'s joints are ignored."""
-        grey = cv2.cvtColor(pictures.resize(frame, self._working_size), cv2.COLOR_RGB2GRAY)
+        grey = pictures.grey(pictures.resize(frame, self._working_size))
         if self._previous is not None:
             self._to_view = self._within_drift(self._to_view @ self._step_back(grey, self._previous, people))
         self._previous = grey
@@ -52,14 +52,9 @@ class Stabiliser:
 
     def _within_drift(self, to_view: np.ndarray) -> np.ndarray:
         corners = np.array([(0.0, 0.0), (1, 0), (1, 1), (0, 1)]) * self._size
-        shifts = transform(corners, to_view) - corners
+        shifts = pictures.mapped(corners, to_view) - corners
         moved = corners + shifts / max(1, np.abs(shifts / self._size).max() / MAX_DRIFT)
         return cv2.getPerspectiveTransform(corners.astype(np.float32), moved.astype(np.float32))
-
-
-def transform(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
-    projected = points @ homography[:, :2].T + homography[:, 2]
-    return projected[..., :2] / projected[..., 2:]
 
 
 @dataclass

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from .. import pictures
 from ..config import Config
 from ..data.clip import Clip
 from ..data.splits import period
@@ -143,15 +142,8 @@ class PointsTask(Task[PointsConfigType]):
     def scenes(self, windows: Windows) -> dict[str, Scene]:
         scenes = {}
         for index in np.unique(windows.clip):
-            clip, picture = self.clips[index], None
-            if clip.video is not None:
-                last = int(windows.frame[windows.clip == index].max()) - clip.first_frame
-                picture = next(clip.video.read(last, last + 1), None)
-            elif clip.background:
-                picture = clip.background()
-            if picture is not None and clip.size:
-                picture = pictures.resize(picture, clip.size)
-            scenes[clip.name] = Scene(clip.fps, picture, clip.homography)
+            clip, last = self.clips[index], int(windows.frame[windows.clip == index].max())
+            scenes[clip.name] = Scene(clip.fps, clip.picture(last), clip.homography)
         return scenes
 
 

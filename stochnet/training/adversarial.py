@@ -11,9 +11,8 @@ from ..layers.basic import Tensor, signed
 from ..networks import make_network
 from ..networks.gan import Gan
 from ..networks.network import Tensors
-from ..noise import Draws
 from ..run import Run
-from ..tasks.task import Arrays, Windows
+from ..tasks.task import Arrays
 from ..tasks.video import VideoTask
 from .objective import Objective
 
@@ -37,9 +36,6 @@ class AdversarialObjective(Objective):
             self.player(name, part.trainable_variables, backend.Adam(self.config.learning_rate, beta_1=0.5))
             for name, part in adversaries.items()
         ]
-
-    def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
-        return self.task.examples(windows, draws if self.config.augment else None)
 
     def losses(self, batch: Tensors) -> Tensors:
         """Equations 2 and 3 of The Pose Knows. The cross-entropy of log-odds x is softplus(-x) for the label real."""

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from .. import backend
@@ -16,11 +15,10 @@ from ..layers.upsampling import SkipDecoder
 from ..networks import precision_of, set_weights
 from ..networks.joints import stacked
 from ..networks.network import Tensors
-from ..noise import Draws
 from ..progress import log
 from ..run import CONFIG, WEIGHTS, Run
 from ..tasks.joints import JointsConfig, JointsTask
-from ..tasks.task import Arrays, Task, Windows
+from ..tasks.task import Task
 from .loop import Trainer
 from .objective import Objective
 
@@ -62,9 +60,6 @@ class HeatMaps(keras.Model):
 class HeatMapObjective(Objective):
     def start(self, run: Run) -> None:
         """The encoder is as its network left it: random, or from ImageNet."""
-
-    def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
-        return self.task.examples(windows, draws if self.config.augment else None)
 
     def losses(self, batch: Tensors) -> Tensors:
         return self.model(batch)

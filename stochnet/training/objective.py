@@ -1,5 +1,6 @@
 """What the loop optimises. It asks for batches, losses and a validation score, and knows nothing else."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -31,7 +32,7 @@ class Objective(ABC):
             if not len(windows):
                 raise StochnetError(
                     f"The {name} data has no unbroken stretch of {self.config.history} observed and "
-                    f"{self.config.horizon} future steps. Lower --history or --horizon, or give more data."
+                    f"{self.config.horizon} future steps. {_way_out(task)}"
                 )
         build(model, self.batch(self.training[:1], Draws(np.zeros(1, np.uint64)), 0.0))
 
@@ -46,9 +47,9 @@ class Objective(ABC):
         """Set the weights that a new training begins with."""
         self.model.start()
 
-    @abstractmethod
     def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
         """A training batch with all its noise. `progress`, of all examples or of each, runs from 0 to 1."""
+        return self.task.examples(windows, draws if self.config.augment else None)
 
     @abstractmethod
     def losses(self, batch: Tensors) -> Tensors:
@@ -85,6 +86,16 @@ class Objective(ABC):
         return list(ordered_map(make, filled.chunks(size)))
 
 
+def _way_out(task: Task[Any]) -> str:
+    """Short clips are common in pose data, where a somewhat shorter horizon is usually all that it takes."""
+    for horizon in range(task.config.horizon - 1, 0, -1) if task.config.task in ("pose", "joints") else ():
+        shorter = copy.copy(task)
+        shorter.config = task.config.updated({"horizon": horizon, "latent": horizon})
+        if len(shorter.windows("train", stride=1)) and len(shorter.windows("val")):
+            return f"It is long enough for --horizon {horizon}."
+    return "Lower --history or --horizon, or give more data."
+
+
 class SchemeObjective(Objective):
     """A network under one of the schemes."""
 
@@ -98,7 +109,7 @@ class SchemeObjective(Objective):
     def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
         config = self.config
         count = 1 if config.scheme in ("regression", "va") else config.k
-        batch = self.task.examples(windows, draws if config.augment else None)
+        batch = super().batch(windows, draws, progress)
         batch["noise"] = draws.normal(count, 1 if config.scheme == "codebook" and not config.stray else config.latent)
         batch["progress"] = np.full(len(windows), progress, np.float32)
         return batch

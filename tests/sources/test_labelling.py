@@ -11,12 +11,13 @@ from stochnet.data.clip import Clip, Track
 from stochnet.data.video import open_video
 from stochnet.errors import StochnetError
 from stochnet.options import InputOptions
+from stochnet.pictures import mapped
 from stochnet.skeleton import convert
 from stochnet.skeletons import COCO_18, JHMDB_15
 from stochnet.sources import blazepose
 from stochnet.sources.labelling import label_clip
 from stochnet.sources.smoothing import smooth
-from stochnet.sources.stabilising import StabilisedVideo, Stabiliser, transform
+from stochnet.sources.stabilising import StabilisedVideo, Stabiliser
 
 NECK = COCO_18.joints.index("neck")
 
@@ -138,7 +139,7 @@ def test_the_steady_view_follows_a_long_pan():
     frames = [scene[:, shift : shift + 160] for shift in range(0, 100, 4)]
     stabiliser = Stabiliser((160, 120))
     homographies = np.array([stabiliser.advance(frame) for frame in frames])
-    shifts = [transform(np.array([80.0, 60.0]), homography)[0] - 80 for homography in homographies]
+    shifts = [mapped(np.array([80.0, 60.0]), homography)[0] - 80 for homography in homographies]
     assert shifts[5] == pytest.approx(20, abs=0.5)
     assert shifts[-1] == pytest.approx(160 / 4, abs=3)
     [frame] = StabilisedVideo(Frames(frames), homographies, 0).read(5, 6)
