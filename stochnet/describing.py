@@ -26,9 +26,9 @@ def info(path: str | os.PathLike[str] | None = None, **options: Any) -> dict[str
         path /= "forecast.h5"
     if (path / CONFIG).is_file() or (not path.exists() and str(path) in bundled_names()):
         return _run(Run.open(path))
-    if hdf.kind_of(path) == "forecast":
-        return _forecast(Forecast.load(path))
-    return _dataset(read_store(path) if hdf.kind_of(path) else read_source(path, InputOptions.of(**options)))
+    if not hdf.is_hdf(path):
+        return _dataset(read_source(path, InputOptions.of(**options)))
+    return _forecast(Forecast.load(path)) if hdf.kind_of(path) == "forecast" else _dataset(read_store(path))
 
 
 def _installation() -> dict[str, Any]:

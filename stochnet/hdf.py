@@ -91,10 +91,12 @@ def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[s
     return file, header
 
 
-def kind_of(path: Path) -> str | None:
-    """'store', 'forecast', 'weights' or 'checkpoint'; None for what is not an HDF5 file."""
-    if not path.is_file() or not (path.suffix == ".h5" or h5py.is_hdf5(path)):
-        return None
+def is_hdf(path: Path) -> bool:
+    return path.is_file() and (path.suffix == ".h5" or h5py.is_hdf5(path))
+
+
+def kind_of(path: Path) -> str:
+    """'store', 'forecast', 'weights' or 'checkpoint'."""
     file, header = open_checked(path)
     file.close()
     return header["kind"]

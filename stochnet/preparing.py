@@ -60,7 +60,7 @@ def read(source: PathLike, **options: Any) -> list[Clip]:
 
 def open_data(path: Path, options: InputOptions, keep_frames: bool = False, exact: bool = False) -> Dataset:
     """With `exact`, pictures come from the source itself rather than from a store's reduced copies."""
-    if hdf.kind_of(path):
+    if hdf.is_hdf(path):
         if options != InputOptions():
             raise StochnetError(f"{path} is already prepared, so input options do not apply. Give them to `prep`.")
         return read_store(path)

@@ -68,7 +68,7 @@ def _load(subject: Any) -> tuple[str, Any, Path]:
         raise StochnetError(f"{path} does not exist.")
     if path.suffix == ".jsonl":
         return "runs", read_log(path), path.with_name("training")
-    if hdf.kind_of(path):
+    if hdf.is_hdf(path):
         forecast = Forecast.load(path)
     elif path.suffix.lower() != ".json" and is_forecast_csv(path):
         forecast = read_csv(path)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,3 +98,10 @@ def test_from_a_raw_clip_to_animated_futures(real_data, pose_run, tmp_path, cli)
     nobody = cli("sample", "empty.mp4", *options)
     assert nobody.status == 2
     assert "found nobody in empty" in nobody.err
+
+
+def test_short_clips_are_told_the_horizon_that_fits(cli):
+    assign_splits(people := gymnasts(8, exercise=27))  # 40 frames hold seven poses 0.2 s apart
+    write_store(people, Path("short.h5"))
+    status, _, err = cli("train", "pose", "--data", "short.h5", "--set", "crops=0")
+    assert (status, "--horizon 4." in err) == (2, True)

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,10 +11,13 @@ import numpy as np
 import pytest
 
 from stochnet.data.moving_layers import moving_layers
-from stochnet.data.video import write_video
+from stochnet.data.video import write_picture, write_video
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+QUICK_PAGES = ("getting-started", "frames", "objects", "your-data")
+PUBLIC_DATA = {"jhmdb/", "ucf101/", "pets09_s2l1/"}
+SHORT_TRAINING = ("--steps=2", "--set=validations=1", "--set=validation_examples=8", "--set=batch_size=4")
 
 
 def blocks(page, language):
@@ -26,24 +30,32 @@ def commands(page):
 
 
 @pytest.fixture
-def own_files(cli):
-    (clip,) = moving_layers(clips=1, frames=36).clips
-    write_video("clip.mp4", clip.video.read(), 15)
-    rows = [f"{frame},{who},{frame + 10 * who},{12 * who},8,8,1,-1,-1,-1\n" for frame in range(1, 37) for who in (1, 2)]
+def own_files(cli, walks):
+    """What the manual takes a user to have."""
+    for folder in ("videos", "recordings"):
+        Path(folder).mkdir()
+    names = "clip.mp4", "street.mp4", "my_camera.mp4", *(f"videos/{number}.mp4" for number in range(3))
+    for name, clip in zip(names, moving_layers(clips=len(names), frames=60).clips, strict=True):
+        write_video(name, clip.video.read(), 15)
+    rows = [f"{frame},{who},{frame + 10 * who},{12 * who},8,8,1,-1,-1,-1\n" for frame in range(1, 61) for who in (1, 2)]
     Path("tracks.txt").write_text("".join(rows))
+    for name in ("tracks.csv", "ground.csv", "recordings/first.csv"):
+        shutil.copy(walks, name)
+    write_picture(Path("map.png"), np.zeros((250, 250, 3), np.uint8))
+    Path("H.txt").write_text("2 0 0\n0 2 0\n0 0 1\n")
 
 
 @pytest.mark.usefixtures("own_files")
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/frames.md", "docs/objects.md"])
-def test_commands_on_a_clip_run_as_written(cli, page):
-    quick = [
-        words for words in commands(ROOT / page) if words[1] in ("clip.mp4", "forecasts/clip") and "--run" not in words
-    ]
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in QUICK_PAGES)])
+def test_a_pages_commands_run_in_order(cli, page):
+    """As written, except that trainings are cut short and public data sets left out."""
+    quick = [words for words in commands(ROOT / page) if not PUBLIC_DATA & set(words)]
     assert quick
     for words in quick:
-        status, out, err = cli(*words)
+        words = [str(path) for word in words for path in (sorted(Path().glob(word)) if "*" in word else [word])]
+        status, out, err = cli(*words, *SHORT_TRAINING * (words[0] == "train"))
         assert status == 0, err
-        assert all(Path(path).exists() for path in out.split())
+        assert words[0] in ("train", "evaluate") or all(Path(path).exists() for path in out.split())
 
 
 @pytest.mark.usefixtures("own_files")
@@ -78,3 +90,9 @@ def test_the_short_examples_run(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples/sweep_schemes.py"))
     assert "top-4 error" in capsys.readouterr().out
     assert Path("results/sweep/curves.png").exists()
+
+
+def test_a_shell_completes_commands(cli, monkeypatch):
+    for name, value in {"_STOCHNET_COMPLETE": "complete_bash", "COMP_WORDS": "stochnet sa", "COMP_CWORD": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert cli().out.split() == ["sample"]

@@ -33,7 +33,7 @@ def main() -> None:
     clips = stochnet.read(options.data)
     clip = ([clip for clip in clips if clip.split == "test"] or clips)[-1]
     forecast = stochnet.load(systems[options.only[-1]][0]).sample([clip], n=8, horizon=1)
-    for figure, view in (("figure7", "grid"), ("figure8", "flow")):
+    for figure, view in (("figure7", "sheet"), ("figure8", "flow")):
         stochnet.render(forecast, options.output / f"{figure}-{suffix}.png", view=view, overwrite=True)
 
 

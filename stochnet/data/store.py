@@ -27,6 +27,8 @@ BACKGROUND_SIDE = 1024
 PLAIN_FIELDS = ("name", "size", "first_frame", "fps", "units", "label", "group", "split")
 SHORT_VIDEO = 300  # frames
 
+Still = tuple[np.ndarray, tuple[int, int]]  # a reduced JPEG, and the size that the picture had
+
 
 def fingerprint(dataset: Dataset) -> str:
     """A digest of everything in a data set but its pixels."""
@@ -44,8 +46,10 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
     tracks = [track for clip in dataset.clips for track in clip.tracks]
     with hdf.create(path, "store", header) as file:
         album = AlbumWriter(file)
+        stills = ordered_map(_still, [clip for clip in dataset.clips if clip.background])
         for clip in progress(dataset.clips, "Preparing", len(dataset.clips)):
-            header["clips"].append(_describe(clip) | _write_pictures(clip, album, keep_frames))
+            still = next(stills) if clip.background else None
+            header["clips"].append(_describe(clip) | _write_pictures(clip, still, album, keep_frames))
         _write_frames(dataset.clips, header["clips"], album)
         album.close()
         hdf.put(file, "frames", np.concatenate([np.empty(0, np.int64), *(track.frames for track in tracks)]))
@@ -56,16 +60,22 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
 
 def _describe(clip: Clip) -> dict[str, Any]:
     return {name: getattr(clip, name) for name in PLAIN_FIELDS} | {
-        "skeleton": clip.skeleton and dataclasses.asdict(clip.skeleton),
+        "skeleton": clip.skeleton and vars(clip.skeleton),
         "homography": None if clip.homography is None else clip.homography.tolist(),
         "dropped": {reason: int(count) for reason, count in clip.dropped.items()},
         "tracks": [[track.id, len(track.frames), track.split, track.boxes is not None] for track in clip.tracks],
     }
 
 
-def _write_pictures(clip: Clip, album: AlbumWriter, keep_frames: bool) -> dict[str, Any]:
+def _still(clip: Clip) -> Still:
+    """The scene's picture, or else the video's first frame."""
+    picture = clip.background() if clip.background else clip.picture(clip.first_frame)
+    assert picture is not None
+    return _reduced_jpeg(picture, BACKGROUND_SIDE), pictures.size_of(picture)
+
+
+def _write_pictures(clip: Clip, still: Still | None, album: AlbumWriter, keep_frames: bool) -> dict[str, Any]:
     places: dict[str, Any] = {}
-    background = clip.background() if clip.background else None
     if clip.video is not None and clip.tracks and clip.skeleton is None and not keep_frames:
         frames = np.concatenate([track.frames for track in clip.tracks])
         points = np.concatenate([track.points[:, 0] for track in clip.tracks])
@@ -73,13 +83,13 @@ def _write_pictures(clip: Clip, album: AlbumWriter, keep_frames: bool) -> dict[s
         cut = cut_patches(clip, frames, points)
         for row, jpeg in ordered_map(lambda patch: (patch[0], pictures.to_jpeg(patch[1], 85)), cut, chunk=64):
             album.put(first + row, jpeg)
-        background = next(clip.video.read(0, 1)) if background is None else background
+        still = still or _still(clip)
     elif clip.video is not None:
         places["video"] = [album.reserve(len(clip.video)), len(clip.video)]
-    if background is not None:
+    if still:
         places["background"] = album.reserve(1)
-        album.put(places["background"], _reduced_jpeg(background, BACKGROUND_SIDE))
-    size = clip.video.size if clip.video is not None else None if background is None else pictures.size_of(background)
+        album.put(places["background"], still[0])
+    size = clip.video.size if clip.video is not None else still and still[1]
     return places | {"size": clip.size or size}
 
 
@@ -115,7 +125,11 @@ def read_store(path: Path) -> Dataset:
     with hdf.reading(path):
         album = Album(file, path)
         columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
-        clips = [_read_clip(entry, columns, album) for entry in header["clips"]]
+        clips = []
+        # Thousands of clips share one skeleton.
+        for fields, entries in itertools.groupby(header["clips"], lambda entry: entry["skeleton"]):
+            skeleton = fields and Skeleton.from_json(fields)
+            clips += [_read_clip(entry, skeleton, columns, album) for entry in entries]
         return Dataset(header["name"], clips, header["format"], header["notes"], header["fingerprint"], path)
 
 
@@ -130,10 +144,9 @@ class _Cursor:
         return taken
 
 
-def _read_clip(entry: dict[str, Any], columns: dict[str, _Cursor], album: Album) -> Clip:
-    clip = Clip(**{name: entry[name] for name in PLAIN_FIELDS}, dropped=Counter(entry["dropped"]))
+def _read_clip(entry: dict[str, Any], skeleton: Skeleton | None, columns: dict[str, _Cursor], album: Album) -> Clip:
+    clip = Clip(**{name: entry[name] for name in PLAIN_FIELDS}, skeleton=skeleton, dropped=Counter(entry["dropped"]))
     clip.size = entry["size"] and tuple(entry["size"])
-    clip.skeleton = entry["skeleton"] and Skeleton.from_json(entry["skeleton"])
     clip.homography = entry["homography"] and np.reshape(entry["homography"], (3, 3))
     stored = partial(StoredPictures, album, size=clip.size or (0, 0), fps=clip.fps)
     if "background" in entry:

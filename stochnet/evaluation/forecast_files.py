@@ -21,7 +21,7 @@ Matched = tuple[Forecast, Task[Any] | None, Windows | None]
 
 
 def read_forecast(path: Path) -> Forecast:
-    return Forecast.load(path) if hdf.kind_of(path) else read_csv(path)
+    return Forecast.load(path) if hdf.is_hdf(path) else read_csv(path)
 
 
 def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:

@@ -19,7 +19,7 @@ LABELLED_SECONDS = 2  # how much video before a forecast the pose model looks at
 
 
 def clips_of_path(path: Path, options: InputOptions, moments: Moments) -> list[Clip]:
-    clips = (read_store(path) if hdf.kind_of(path) else read_source(path, options)).clips
+    clips = (read_store(path) if hdf.is_hdf(path) else read_source(path, options)).clips
     return [_labelled(clip, options, moments) for clip in clips] if options.pose_model else clips
 
 

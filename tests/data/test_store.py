@@ -6,8 +6,9 @@ import numpy as np
 import stochnet
 from stochnet.data.clip import Clip, Dataset, Track
 from stochnet.data.splits import assign_splits, period
-from stochnet.data.store import read_store
+from stochnet.data.store import SHORT_VIDEO, read_store, write_store
 from stochnet.data.video import write_picture
+from stochnet.inference.inputs import ArrayVideo
 from stochnet.options import InputOptions
 from stochnet.preparing import open_data
 from stochnet.sources import read_source
@@ -66,3 +67,25 @@ def test_the_cache_is_reused_and_notices_changed_tracks_and_pictures(walks, tmp_
 def test_prep_reports_what_it_kept_of_stanford_drone(real_data, tmp_path):
     facts = stochnet.info(stochnet.prep(real_data / "tracks/sdd", tmp_path / "drone.h5"))
     assert (facts["name"], facts["rows kept"], facts["dropped"]) == ("drone", 367_621, {"lost": 259_633})
+
+
+def test_short_and_long_videos_keep_their_frames_in_order(tmp_path):
+    def counting(name, first, count):
+        frames = np.ones((count, 8, 8, 3), np.uint8) * ((first + np.arange(count)) % 250)[:, None, None, None]
+        return Clip(name, video=ArrayVideo(frames.astype(np.uint8), 25), size=(8, 8), split="train")
+
+    clips = [counting("a", 0, 3), counting("b", 50, SHORT_VIDEO + 7), counting("c", 200, 5)]
+    write_store(Dataset("counting", clips), tmp_path / "store.h5")
+    for given, kept in zip(clips, stochnet.read(tmp_path / "store.h5"), strict=True):
+        np.testing.assert_allclose(np.array(list(kept.video.read()), int), given.video.frames, atol=1)
+
+
+def test_read_splits_a_source_as_prep_does(walks, walks_store):
+    (direct,), (stored,) = stochnet.read(walks), stochnet.read(walks_store)
+    assert [(track.id, track.split) for track in direct.tracks] == [(track.id, track.split) for track in stored.tracks]
+
+
+def test_a_source_has_the_fingerprint_that_the_first_release_gave_it(tmp_path):
+    """Otherwise `--resume` would take a run's own data for other data."""
+    (tmp_path / "a.csv").write_text("frame,id,x,y\n1,10,0,0\n2,10,1,1\n1,9,5,5\n2,9,6,6\n")
+    assert read_store(stochnet.prep(tmp_path / "a.csv", tmp_path / "a.h5")).fingerprint == "4f7550f1758b3eef"

@@ -15,7 +15,7 @@ from stochnet.pictures import mapped
 from stochnet.skeleton import convert
 from stochnet.skeletons import COCO_18, JHMDB_15
 from stochnet.sources import blazepose
-from stochnet.sources.labelling import label_clip
+from stochnet.sources.labelling import label_clip, label_clips
 from stochnet.sources.smoothing import smooth
 from stochnet.sources.stabilising import StabilisedVideo, Stabiliser
 
@@ -87,6 +87,12 @@ def test_frames_limit_the_work_and_keep_the_sources_numbers(options, keeper):
     clip = clip_of(keeper, first_frame=1)
     assert label_clip(clip, options, range(37, 99)).tracks[0].frames.tolist() == [37, 38, 39, 40]
     assert label_clip(clip, options, range(50, 60)).tracks == []
+
+
+def test_clips_labelled_side_by_side_get_the_poses_that_each_gets_alone(options, keeper):
+    clips = [clip_of(keeper[start : start + 6]) for start in (0, 10, 20)]
+    for clip, together in zip(clips, label_clips(clips, options), strict=True):
+        np.testing.assert_array_equal(together.tracks[0].points, label_clip(clip, options).tracks[0].points)
 
 
 def test_a_person_keeps_their_id_across_a_short_gap(options, keeper):

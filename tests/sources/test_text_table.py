@@ -87,3 +87,14 @@ def test_too_many_rows_are_refused_before_parsing(tmp_path, monkeypatch):
     monkeypatch.setattr("pandas.read_csv", None)
     with pytest.raises(StochnetError, match="more than 1,000 rows"):
         read(tmp_path, "1,a,2,3\n" * 1001)
+
+
+@pytest.mark.parametrize("title", ["", "Exported today\n", '"An open quote\n'])
+def test_a_file_large_enough_for_several_threads_keeps_its_ids_and_lines(tmp_path, title):
+    rows = [f"{frame},007,{frame}.5,123456789.25\n" for frame in range(200_000)]
+    assert read(tmp_path, title + "frame,id,x,y\n" + "".join(rows))[::199_999] == [
+        (frame, "007", frame + 0.5, 123456789.25) for frame in (0, 199_999)
+    ]
+    for faulty in ("1,007,word,2\n", "1,007,1,2,3,4\n"):
+        with pytest.raises(StochnetError, match=f"line {200_002 + bool(title)}:"):
+            read(tmp_path, title + "frame,id,x,y\n" + "".join(rows) + faulty)
