@@ -1,7 +1,7 @@
 """Train every scheme on the same data, score them together, and plot their top-k curves.
 
     python examples/sweep_schemes.py                       # simulated crossings
-    python examples/sweep_schemes.py --data my_tracks.csv
+    python examples/sweep_schemes.py --data my_tracks.csv -o results/mine
 
 Run it again to continue: finished runs and scores are kept.
 """

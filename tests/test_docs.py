@@ -59,10 +59,12 @@ def test_a_pages_commands_run_in_order(cli, page):
 
 
 @pytest.mark.usefixtures("own_files")
-def test_the_python_example_runs_as_written():
+def test_the_python_examples_run_as_written():
     exec(blocks(ROOT / "docs/python.md", "python")[0], names := {})
     assert names["forecast"].samples.shape == (2, 20, 12, 1, 2)
     assert Path("futures.png").exists()
+    exec(blocks(ROOT / "docs/python.md", "python")[1], names)
+    assert names["forecast"].track.tolist() == ["1", "2"]
 
 
 def test_every_option_in_the_manual_exists(cli):

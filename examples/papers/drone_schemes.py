@@ -17,14 +17,15 @@ COLUMNS = [*(f"{curve}@{k}" for curve in ("topk", "topk_ade") for k in (1, 4, 15
 
 
 def draw_densities(runs: dict[str, Path], data: Path, output: Path) -> None:
-    """Figure 3, on the test track that gets furthest, from a third of the way along."""
+    """Figure 3, on the test track that gets furthest, from where it is half-way."""
     tracks = [(clip, track) for clip in stochnet.read(data) for track in clip.tracks]
     tests = [(clip, track) for clip, track in tracks if (track.split or clip.split) == "test"] or tracks
     clip, track = max(tests, key=lambda pair: np.linalg.norm(pair[1].points[-1] - pair[1].points[0]))
+    half_way = np.linalg.norm(track.points - (track.points[0] + track.points[-1]) / 2, axis=(1, 2)).argmin()
     for scheme, run in runs.items():
-        forecast = stochnet.load(run).sample([clip], n=500, at=track.frames[len(track.frames) // 3])
+        forecast = stochnet.load(run).sample([clip], n=500, at=track.frames[half_way])
         figure = output / f"figure3-{scheme}.png"
-        stochnet.render(forecast.take(forecast.track == track.id), figure, view="density", overwrite=True)
+        stochnet.render(forecast.take(forecast.track == track.id), figure, view="density", example=0, overwrite=True)
 
 
 def main() -> None:

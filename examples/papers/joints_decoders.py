@@ -1,7 +1,7 @@
 """Motion Prediction Under Multimodality, Figure 5: the conv-indexed decoder beside the dense one.
 
     python examples/papers/joints_decoders.py data/jhmdb.h5 -o results/real
-    python examples/papers/joints_decoders.py Penn_Action/ --rendered --seeds 0 -o results/rendered
+    python examples/papers/joints_decoders.py Penn_Action/ --rendered --seeds 0 --only indexed-va -o results/rendered
 
 The data is poses with their frames, such as Human3.6M or a store made by `stochnet prep --pose-model`. With
 --rendered, poses alone will do. Run it again to continue: finished runs and scores are kept.
