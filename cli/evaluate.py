@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import stochnet
-from stochnet.errors import StochnetError
+from stochnet.core.errors import StochnetError
 
 from . import options, screen, tables
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import stochnet
-from stochnet.errors import StochnetError
+from stochnet.core.errors import StochnetError
 
 from . import evaluate, info, prep, render, sample, screen, train
 

@@ -28,7 +28,7 @@ def prep(
 
     Example: stochnet prep video.mp4 --tracks tracks.txt --preview check.png
     """
-    from stochnet.presets import benchmark_preset
+    from stochnet.runs.presets import benchmark_preset
 
     store = stochnet.prep(
         sources,

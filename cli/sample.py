@@ -28,8 +28,8 @@ def sample(
 
     Example: stochnet sample video.mp4 --tracks tracks.txt --at every:1
     """
-    from stochnet.inference.batch import sample_files
-    from stochnet.options import InputOptions
+    from stochnet.api.sample import sample_files
+    from stochnet.core.options import InputOptions
 
     given = InputOptions.of(**input_options)
     failed = done = 0

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.text import Text
 
-from stochnet import progress
+from stochnet.core import progress
 
 notices = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 

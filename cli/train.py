@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import stochnet
-from stochnet.cluster import this_worker
-from stochnet.errors import StochnetError
+from stochnet.core.cluster import this_worker
+from stochnet.core.errors import StochnetError
 
 from . import options, screen, tables
 

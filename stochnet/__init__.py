@@ -20,27 +20,27 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import layers
-    from .describing import info
-    from .errors import StochnetError
-    from .evaluation.protocol import evaluate
-    from .forecast import Forecast
+    from .api.evaluate import evaluate
+    from .api.info import info
+    from .api.prep import prep, read
+    from .api.render import render
+    from .api.train import train
+    from .core.errors import StochnetError
+    from .core.forecast import Forecast
     from .inference.model import Model, load
-    from .preparing import prep, read
-    from .rendering import render
-    from .train_run import train
 
 # Each name is imported on first use, so that `stochnet --help` loads nothing heavy.
 _HOMES = {
-    "Forecast": "forecast",
+    "Forecast": "core.forecast",
     "Model": "inference.model",
-    "StochnetError": "errors",
-    "evaluate": "evaluation.protocol",
-    "info": "describing",
+    "StochnetError": "core.errors",
+    "evaluate": "api.evaluate",
+    "info": "api.info",
     "load": "inference.model",
-    "prep": "preparing",
-    "read": "preparing",
-    "render": "rendering",
-    "train": "train_run",
+    "prep": "api.prep",
+    "read": "api.prep",
+    "render": "api.render",
+    "train": "api.train",
 }
 
 

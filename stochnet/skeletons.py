@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .skeleton import Skeleton
+from .core.skeleton import Skeleton
 
 
 def _skeleton(name: str, joints: str, chains: str) -> Skeleton:

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.gymnasts import EXERCISES, gymnasts
-from stochnet.data.splits import assign_splits
-from stochnet.data.store import write_store
-from stochnet.data.video import open_video, write_video
-from stochnet.run import WEIGHTS, Run
+from stochnet.media.video import open_video, write_video
+from stochnet.runs.run import WEIGHTS, Run
+from stochnet.store.splits import assign_splits
+from stochnet.store.store import write_store
+from stochnet.synthetic.poses import EXERCISES, gymnasts
 
 QUICK = {"validations": 1, "validation_examples": 32, "xla": "off"}
 

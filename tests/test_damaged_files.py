@@ -13,7 +13,7 @@ import pytest
 
 import stochnet
 from stochnet import StochnetError
-from stochnet.data.store import read_store
+from stochnet.store.store import read_store
 
 
 @pytest.fixture(scope="module")

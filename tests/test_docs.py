@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stochnet.data.moving_layers import moving_layers
-from stochnet.data.video import write_picture, write_video
+from stochnet.media.video import write_picture, write_video
+from stochnet.synthetic.moving_layers import moving_layers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

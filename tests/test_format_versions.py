@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.store import fingerprint, read_store
-from stochnet.run import Run
+from stochnet.runs.run import Run
+from stochnet.store.store import fingerprint, read_store
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MAKER = runpy.run_path(str(FIXTURES / "make.py"))

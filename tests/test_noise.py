@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from stochnet.noise import Draws
+from stochnet.core.noise import Draws
 
 KEYS = np.arange(500, dtype=np.uint64)
 

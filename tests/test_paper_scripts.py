@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from stochnet.data.crossings import crossings
-from stochnet.data.gymnasts import gymnasts
-from stochnet.data.splits import assign_splits
-from stochnet.data.store import write_store
+from stochnet.store.splits import assign_splits
+from stochnet.store.store import write_store
+from stochnet.synthetic.crossings import crossings
+from stochnet.synthetic.poses import gymnasts
 
 SCRIPTS = Path(__file__).parents[1] / "examples/papers"
 

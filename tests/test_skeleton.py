@@ -4,8 +4,9 @@ import json
 import numpy as np
 import pytest
 
-from stochnet.errors import StochnetError
-from stochnet.skeleton import Skeleton, convert
+from stochnet.core.errors import StochnetError
+from stochnet.core.skeleton import Skeleton
+from stochnet.skeleton import convert
 from stochnet.skeletons import COCO_17, COCO_18, PENN_ACTION, SKELETONS
 
 

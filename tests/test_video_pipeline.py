@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.gymnasts import gymnasts
-from stochnet.data.splits import assign_splits
-from stochnet.data.store import read_store, write_store
-from stochnet.data.video import open_video
-from stochnet.run import Run
+from stochnet.media.video import open_video
+from stochnet.runs.run import Run
 from stochnet.skeletons import COCO_18
+from stochnet.store.splits import assign_splits
+from stochnet.store.store import read_store, write_store
+from stochnet.synthetic.poses import gymnasts
 from stochnet.tasks.video import VideoTask
 
 SMALL = {"frame_height": 32, "width": 2, "adversary_width": 2, "validations": 1, "validation_examples": 4, "stride": 20}

@@ -22,9 +22,9 @@ from typing import NamedTuple
 from rates import PETS, rates
 from report import JSON_HELP, Row, report
 
-from stochnet.data.gymnasts import gymnasts
-from stochnet.data.splits import assign_splits
-from stochnet.data.store import write_store
+from stochnet.store.splits import assign_splits
+from stochnet.store.store import write_store
+from stochnet.synthetic.poses import gymnasts
 
 COMMANDS = ("prep", "info", "train", "evaluate", "sample", "render")
 COPIES = {"small": 1, "large": 10}

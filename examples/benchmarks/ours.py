@@ -15,18 +15,18 @@ from cases import NETWORKS, WARP_SHAPE
 from contestant import hand_over, say, seconds_each, serve
 
 from stochnet import backend
-from stochnet.data.decoded import KeptVideo
-from stochnet.data.store import read_store
+from stochnet.core.parallel import CORES
 from stochnet.layers import dense_image_warp
 from stochnet.networks import get_weights
-from stochnet.parallel import CORES
-from stochnet.presets import configure
-from stochnet.run import Run
-from stochnet.run_data import simulated_data
+from stochnet.runs.data import simulated_data
+from stochnet.runs.presets import configure
+from stochnet.runs.run import Run
+from stochnet.store.frame_cache import KeptVideo
+from stochnet.store.store import read_store
 from stochnet.tasks import task_type
-from stochnet.training.feed import Feed, processes_needed
-from stochnet.training.loop import LOOK_EVERY, Trainer
+from stochnet.training.loader import Feed, processes_needed
 from stochnet.training.start import objective_for
+from stochnet.training.trainer import LOOK_EVERY, Trainer
 
 
 def trainer_for(preset: str, size: str, settings: dict[str, Any], store: Path | None = None) -> Trainer:

@@ -11,9 +11,9 @@ import av
 import pandas as pd
 
 import stochnet
-from stochnet.data.video import is_video, open_video
+from stochnet.core.forecast import PointForecast
 from stochnet.drawing.paths import paths_on_video
-from stochnet.forecast import PointForecast
+from stochnet.media.video import is_video, open_video
 
 PETS = Path("tracks/pets09_s2l1")
 VIDEOS = {

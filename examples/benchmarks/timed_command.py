@@ -9,7 +9,7 @@ from typing import Any
 
 from stochnet_cli.main import main
 
-from stochnet.runtime import import_keras
+from stochnet.core.runtime import import_keras
 
 command = sys.argv[1]
 if command in ("train", "sample", "evaluate"):

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import stochnet
-from stochnet.options import InputOptions
-from stochnet.preparing import open_data
+from stochnet.core.options import InputOptions
+from stochnet.runs.preparing import open_data
 from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
 FOLDS = ("eth", "hotel", "univ", "zara1", "zara2")

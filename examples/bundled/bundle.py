@@ -5,7 +5,7 @@ python examples/bundled/bundle.py RUN frames|tracks
 
 import sys
 
-from stochnet.run import BUNDLED, WEIGHTS, Run
+from stochnet.runs.run import BUNDLED, WEIGHTS, Run
 
 if __name__ == "__main__":
     run = Run.open(sys.argv[1])

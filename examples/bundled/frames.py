@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import stochnet
-from stochnet.data.store import write_store
-from stochnet.options import InputOptions
-from stochnet.sources import read_source
+from stochnet.core.options import InputOptions
+from stochnet.readers import read_source
+from stochnet.store.store import write_store
 
 VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
 UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still

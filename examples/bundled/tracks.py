@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import stochnet
-from stochnet.data.clip import Dataset
-from stochnet.data.crowds import crowd
-from stochnet.data.store import write_store
-from stochnet.options import InputOptions
-from stochnet.sources import read_source
+from stochnet.core.clip import Dataset
+from stochnet.core.options import InputOptions
+from stochnet.readers import read_source
+from stochnet.store.store import write_store
+from stochnet.synthetic.crowds import crowd
 
 UCY = ("crowds_", "students", "uni_")
 SETTINGS = {"scale_free": True, "step_seconds": 0.4, "steps": 8000, "stretch": 0.35, "jitter": 0.2, "blind": 0.15}

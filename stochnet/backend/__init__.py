@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import StochnetError
-from ..runtime import import_keras
+from ..core.errors import StochnetError
+from ..core.runtime import import_keras
 
 import_keras()
 

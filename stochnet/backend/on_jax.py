@@ -11,8 +11,8 @@ import jax
 import keras
 import numpy as np
 
-from ..cluster import this_worker
-from ..errors import StochnetError
+from ..core.cluster import this_worker
+from ..core.errors import StochnetError
 from .common import Function, Player, Tensors, mean_terms, usable
 
 State = dict[int, Any]  # the value of each variable, by its `id`

@@ -10,9 +10,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ..cluster import this_worker
-from ..errors import StochnetError
-from ..parallel import CORES
+from ..core.cluster import this_worker
+from ..core.errors import StochnetError
+from ..core.parallel import CORES
 from .common import Function, Player, Tensors, mean_terms, usable
 from .tensorflow_fusing import Adam as Adam
 from .tensorflow_fusing import fused as fused

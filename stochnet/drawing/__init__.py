@@ -1,0 +1,1 @@
+"""Forecasts, results and logs as pictures and video."""

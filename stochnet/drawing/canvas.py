@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .. import pictures
-from ..forecast import Scene
+from ..core import pictures
+from ..core.forecast import Scene
 from .style import BACKGROUND, GRID, MUTED, write_text
 
 SUBPIXEL_BITS = 4  # OpenCV draws at fractions of a pixel only through fixed-point coordinates

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import StochnetError
+from ..core.errors import StochnetError
 from .media import Chart
 
 Row = dict[str, Any]

@@ -5,8 +5,8 @@ from collections import deque
 import cv2
 import numpy as np
 
-from .. import pictures
-from ..forecast import FrameForecast
+from ..core import pictures
+from ..core.forecast import FrameForecast
 from . import futures
 from .canvas import scaled
 from .grid import cell_size, tile

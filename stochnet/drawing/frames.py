@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .. import pictures
-from ..forecast import FrameForecast, VideoForecast
+from ..core import pictures
+from ..core.forecast import FrameForecast, VideoForecast
 from . import futures
 from .grid import cell_size, tile
 from .media import Animation, Still

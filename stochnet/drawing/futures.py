@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..forecast import Forecast, Scene
+from ..core.forecast import Forecast, Scene
 
 
 def ranked(forecast: Forecast, example: int) -> list[int]:

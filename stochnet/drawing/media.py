@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.video import write_picture, write_video
-from ..outputs import atomic
+from ..core.outputs import atomic
+from ..media.video import write_picture, write_video
 
 
 class Medium:

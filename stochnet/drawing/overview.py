@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.clip import Clip
-from ..forecast import Forecast, PointForecast, VideoForecast
-from ..progress import log, track
+from ..core.clip import Clip
+from ..core.forecast import Forecast, PointForecast, VideoForecast
+from ..core.progress import log, track
 from . import frames, futures, paths, video
 from .canvas import shows_on_picture
 from .media import Medium

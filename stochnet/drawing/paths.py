@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from .. import pictures
-from ..data.clip import Video
-from ..forecast import PointForecast, Scene
-from ..progress import log, track
+from ..core import pictures
+from ..core.clip import Video
+from ..core.forecast import PointForecast, Scene
+from ..core.progress import log, track
 from . import futures
 from .canvas import Canvas, close_up, draw_dots, draw_line, known, on_picture, scaled, whole_scene
 from .grid import tile

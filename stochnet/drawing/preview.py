@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.clip import Dataset
-from ..forecast import Scene
+from ..core.clip import Dataset
+from ..core.forecast import Scene
 from .canvas import draw_line, known, whole_scene
 from .media import Still
 from .paths import track_colour

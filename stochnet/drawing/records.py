@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import StochnetError
+from ..core.errors import StochnetError
 from .curves import CURVES, Row
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..skeleton import Skeleton
+from ..core.skeleton import Skeleton
 from .canvas import SUBPIXEL_BITS, fixed_point
 from .skeletons import limb_colours
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ..forecast import PointForecast
-from ..skeleton import Skeleton
+from ..core.forecast import PointForecast
+from ..core.skeleton import Skeleton
 from . import futures
 from .canvas import Canvas, close_up, draw_dots, draw_line
 from .grid import tile

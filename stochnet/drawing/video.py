@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from .. import pictures
-from ..forecast import VideoForecast
+from ..core import pictures
+from ..core.forecast import VideoForecast
 from . import futures
 from .canvas import scaled
 from .grid import tile

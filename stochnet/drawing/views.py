@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..forecast import Forecast, PointForecast
+from ..core.forecast import Forecast, PointForecast
 from . import curves, flow, frames, paths, skeletons, video
 from .media import Medium
 

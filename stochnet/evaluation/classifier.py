@@ -6,16 +6,17 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import softmax
 
-from .. import __version__, backend, hdf, pictures
-from ..data.splits import period
-from ..errors import StochnetError
+from .. import __version__, backend
+from ..core import hdf, pictures
+from ..core.errors import StochnetError
+from ..core.noise import key_of
+from ..core.progress import log, track
 from ..layers.imagenet import load_imagenet
 from ..networks import build, get_weights, set_weights
 from ..networks.actions import STREAMS, StreamEncoder, StreamHeads
 from ..networks.network import Tensors
-from ..noise import key_of
-from ..preparing import CACHE
-from ..progress import log, track
+from ..runs.preparing import CACHE
+from ..store.splits import period
 from ..tasks.motion import measure_flow
 from ..tasks.task import Arrays, Windows
 from ..tasks.video import VideoTask

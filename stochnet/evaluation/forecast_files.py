@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import hdf
-from ..data.clip import Clip, Dataset
-from ..errors import StochnetError
-from ..forecast import Forecast, FrameForecast, PointForecast, VideoForecast
-from ..forecast_csv import read_csv
+from ..core import hdf
+from ..core.clip import Clip, Dataset
+from ..core.errors import StochnetError
+from ..core.forecast import Forecast, FrameForecast, PointForecast, VideoForecast
+from ..readers.forecast_csv import read_csv
 from ..tasks.frames import FramesConfig, FramesTask
 from ..tasks.points import PointsConfig, PointsTask
 from ..tasks.task import Task, Windows

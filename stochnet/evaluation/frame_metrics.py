@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..forecast import FrameForecast
+from ..core.forecast import FrameForecast
 from .point_metrics import best_of_first, closest
 
 BEST_PSNR = 100.0  # for identical frames, whose PSNR is infinite

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..errors import StochnetError
-from ..forecast import PointForecast
+from ..core.errors import StochnetError
+from ..core.forecast import PointForecast
 from ..tasks.points import both_ends
 
 

@@ -6,12 +6,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .. import hdf
-from ..errors import StochnetError
-from ..forecast_csv import without_formula
-from ..outputs import atomic
-from ..progress import log
-from .scores import CURVES, Result, headline, with_differences
+from ..core import hdf
+from ..core.errors import StochnetError
+from ..core.outputs import atomic
+from ..core.progress import log
+from ..readers.forecast_csv import without_formula
+from .bootstrap import CURVES, Result, headline, with_differences
 
 DESCRIPTION = ("name", "task", "scheme", "data", "split", "examples", "n", "draw", "units", "history", "horizon")
 METRICS = (

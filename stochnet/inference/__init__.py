@@ -1,0 +1,1 @@
+"""Drawing futures from trained networks."""

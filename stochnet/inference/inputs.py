@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import hdf, limits
-from ..config import Config
-from ..data.clip import Clip, Track
-from ..data.store import read_store
-from ..errors import StochnetError
-from ..options import InputOptions
-from ..sources import read_source
+from ..core import hdf, limits
+from ..core.clip import Clip, Track
+from ..core.config import Config
+from ..core.errors import StochnetError
+from ..core.options import InputOptions
+from ..readers import read_source
+from ..store.store import read_store
 from ..tasks.moments import Moments
 
 LABELLED_SECONDS = 2  # how much video before a forecast the pose model looks at
@@ -24,7 +24,7 @@ def clips_of_path(path: Path, options: InputOptions, moments: Moments) -> list[C
 
 
 def _labelled(clip: Clip, options: InputOptions, moments: Moments) -> Clip:
-    from ..sources.labelling import label_clip
+    from ..perception.labelling import label_clip
 
     frames = None
     if clip.video is not None and not (moments.every or moments.track_end):

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import hdf, limits
-from ..data.clip import Clip
-from ..errors import StochnetError, unknown
-from ..forecast import Forecast
-from ..noise import Draws, key_of, mix
-from ..options import InputOptions
-from ..progress import track
-from ..run import TRAINED_ON, WEIGHTS, Run
+from ..core import hdf, limits
+from ..core.clip import Clip
+from ..core.errors import StochnetError, unknown
+from ..core.forecast import Forecast
+from ..core.noise import Draws, key_of, mix
+from ..core.options import InputOptions
+from ..core.progress import track
+from ..runs.run import TRAINED_ON, WEIGHTS, Run
 from ..tasks import task_type
 from ..tasks.moments import Moments, When
 from ..tasks.task import Task, Windows
 from .inputs import clips_of_array, clips_of_path
 
 if TYPE_CHECKING:
+    from .pose_to_video import VideoModel
     from .sampler import Sampler
-    from .video import VideoModel
 
 DRAWS = ("modes", "random", "noisy")
 
@@ -39,7 +39,7 @@ class Model:
 
     def with_video(self, video_run: str | os.PathLike[str]) -> "VideoModel":
         """This pose model followed by a video generator, if the two fit together."""
-        from .video import VideoModel
+        from .pose_to_video import VideoModel
 
         if (name := os.fspath(video_run)) not in self._video_models:
             self._video_models[name] = VideoModel(Run.open(name), self)
@@ -119,7 +119,7 @@ class Model:
 
 def load(run: str | os.PathLike[str]) -> Model:
     """A run's folder, or a bundled model by name: "frames" or "tracks"."""
-    from .video import VideoModel
+    from .pose_to_video import VideoModel
 
     opened = Run.open(os.fspath(run))
     return VideoModel(opened) if opened.config.task == "video" else Model(opened)

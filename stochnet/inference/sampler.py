@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import ndtr, softmax
 
 from .. import backend
-from ..config import Config
+from ..core.config import Config
+from ..core.noise import Draws
 from ..networks import build, make_network, set_weights
-from ..noise import Draws
 from ..tasks.task import Arrays
 from .modes import representatives, share_out
 

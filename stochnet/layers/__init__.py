@@ -1,6 +1,6 @@
 """The building blocks of the networks."""
 
-from ..runtime import import_keras
+from ..core.runtime import import_keras
 
 import_keras()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..errors import StochnetError
+from ..core.errors import StochnetError
 from .inception import Inception
 
 REPOSITORY = "timm/inception_v3.tv_in1k"

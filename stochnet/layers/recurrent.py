@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from ..skeleton import Skeleton
+from ..core.skeleton import Skeleton
 from .basic import HeNormal, Tensor, dense, flat, head, joined
 
 State = Sequence[Tensor]  # h and c [B, ...] of each cell in turn; empty before the first step

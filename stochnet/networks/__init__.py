@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..config import Config
-from ..errors import StochnetError
-from ..runtime import import_keras
+from ..core.config import Config
+from ..core.errors import StochnetError
+from ..core.runtime import import_keras
 
 import_keras()
 

@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from ..config import Config
+from ..core.config import Config
 from ..layers.basic import HeNormal, Tensor, dense, head, through
 from ..layers.gaussian import Gaussian, GaussianHead
 

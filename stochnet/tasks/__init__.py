@@ -3,7 +3,7 @@
 import pkgutil
 from typing import Any
 
-from ..errors import unknown
+from ..core.errors import unknown
 from .task import Task
 
 TASKS = {

@@ -7,12 +7,12 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from .. import pictures
-from ..data.clip import Clip, Dataset
-from ..data.gymnasts import gymnasts
-from ..errors import StochnetError
-from ..noise import Draws
-from ..progress import log
+from ..core import pictures
+from ..core.clip import Clip, Dataset
+from ..core.errors import StochnetError
+from ..core.noise import Draws
+from ..core.progress import log
+from ..synthetic.poses import gymnasts
 from . import crops
 from .moments import Moments
 from .points import PointsConfig, PointsTask, with_presence

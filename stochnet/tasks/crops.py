@@ -5,12 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from .. import pictures
-from ..data.clip import Clip
-from ..data.figures import LOOKS, look_numbered, paint_figure
-from ..data.patches import frames_at
-from ..errors import StochnetError
-from ..skeleton import Skeleton
+from ..core import pictures
+from ..core.clip import Clip
+from ..core.errors import StochnetError
+from ..core.skeleton import Skeleton
+from ..store.patches import frames_at
+from ..synthetic.figures import LOOKS, look_numbered, paint_figure
 from .glimpses import FROM_MAP
 
 

@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 import cv2
 import numpy as np
 
-from .. import limits, pictures
-from ..config import LIGHT_WIDTH, Config
-from ..data.clip import Clip, Dataset
-from ..data.moving_layers import moving_layers
-from ..data.patches import frames_at, patch_span, to_pixels
-from ..data.splits import BY_TIME, period
-from ..errors import StochnetError
-from ..forecast import FrameForecast
-from ..noise import Draws
-from . import footage
+from ..core import limits, pictures
+from ..core.clip import Clip, Dataset
+from ..core.config import LIGHT_WIDTH, Config
+from ..core.errors import StochnetError
+from ..core.forecast import FrameForecast
+from ..core.noise import Draws
+from ..store.patches import frames_at, patch_span, to_pixels
+from ..store.splits import BY_TIME, period
+from ..synthetic.moving_layers import moving_layers
+from . import frame_augmentation as footage
 from .moments import Moments
 from .motion import MEASURED, deferred_motion, describe_motion
 from .task import Arrays, Task, Windows

@@ -6,9 +6,9 @@ from itertools import product
 import cv2
 import numpy as np
 
-from .. import pictures
-from ..data.clip import Clip
-from ..data.patches import PATCH_PIXELS, cut_patches, patch_span, to_pixels
+from ..core import pictures
+from ..core.clip import Clip
+from ..store.patches import PATCH_PIXELS, cut_patches, patch_span, to_pixels
 from .timeline import Timeline
 
 FROM_MAP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

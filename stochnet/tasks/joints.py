@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..config import LIGHT_WIDTH
+from ..core.config import LIGHT_WIDTH
 from .bodies import BodiesConfig, BodiesTask
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import StochnetError
+from ..core.errors import StochnetError
 
 When = str | int | Sequence[int] | np.ndarray | None
 

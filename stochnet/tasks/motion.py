@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .. import pictures
+from ..core import pictures
 
 SMALLEST = 32  # OpenCV's DIS needs pictures of about this many pixels each way
 CANDIDATES = 5

@@ -7,11 +7,11 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from ..config import LIGHT_WIDTH
-from ..data.clip import Clip, Dataset
-from ..data.crossings import crossings
-from ..errors import StochnetError
-from ..noise import Draws
+from ..core.clip import Clip, Dataset
+from ..core.config import LIGHT_WIDTH
+from ..core.errors import StochnetError
+from ..core.noise import Draws
+from ..synthetic.crossings import crossings
 from .glimpses import Glimpses
 from .points import PointsConfig, PointsTask, with_presence
 from .task import Arrays, Windows

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..config import Config
-from ..data.clip import Clip
-from ..data.splits import period
-from ..errors import StochnetError
-from ..forecast import PointForecast, Scene
-from ..skeleton import Skeleton, convert
+from ..core.clip import Clip
+from ..core.config import Config
+from ..core.errors import StochnetError
+from ..core.forecast import PointForecast, Scene
+from ..core.skeleton import Skeleton
+from ..skeleton import convert
+from ..store.splits import period
 from .moments import Moments
 from .task import Arrays, Task, Windows
 from .timeline import Timeline

@@ -4,8 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..data.clip import Clip
-from ..errors import StochnetError
+from ..core.clip import Clip
+from ..core.errors import StochnetError
 from .bodies import BodiesConfig, BodiesTask
 
 LATENTS_PER_STEP = 4

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from .. import limits
-from ..config import Config
-from ..data.clip import Clip, Dataset
-from ..forecast import Forecast, Scene
-from ..noise import Draws, key_of, mix
+from ..core import limits
+from ..core.clip import Clip, Dataset
+from ..core.config import Config
+from ..core.forecast import Forecast, Scene
+from ..core.noise import Draws, key_of, mix
 from .moments import Moments
 
 Arrays = dict[str, np.ndarray]  # a batch: every array has one row per example

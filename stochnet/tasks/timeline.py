@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.clip import Clip
+from ..core.clip import Clip
 
 GAP = 1.5  # rows further apart than this many of the clip's usual steps have a gap between them
 

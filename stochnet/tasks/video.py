@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import cv2
 import numpy as np
 
-from .. import limits, pictures
-from ..data.clip import Clip, Dataset
-from ..data.gymnasts import gymnasts
-from ..data.patches import frames_at
+from ..core import limits, pictures
+from ..core.clip import Clip, Dataset
+from ..core.errors import StochnetError
+from ..core.forecast import VideoForecast
+from ..core.noise import Draws
 from ..drawing.skeleton_video import skeleton_video
-from ..errors import StochnetError
-from ..forecast import VideoForecast
-from ..noise import Draws
+from ..store.patches import frames_at
+from ..synthetic.poses import gymnasts
 from .points import PointsConfig, PointsTask
 from .task import Arrays, Windows
 

@@ -1,5 +1,5 @@
 """Schemes, objectives and the loop."""
 
-from ..runtime import import_keras
+from ..core.runtime import import_keras
 
 import_keras()

@@ -5,13 +5,14 @@ from functools import cached_property
 import numpy as np
 from keras import ops
 
-from .. import backend, pictures
+from .. import backend
+from ..core import pictures
 from ..drawing.video import training_sheet
 from ..layers.basic import Tensor, signed
 from ..networks import make_network
 from ..networks.gan import Gan
 from ..networks.network import Tensors
-from ..run import Run
+from ..runs.run import Run
 from ..tasks.task import Arrays
 from ..tasks.video import VideoTask
 from .objective import Objective

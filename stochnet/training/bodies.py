@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import backend
 from ..networks.network import Tensors
-from ..run import Run
+from ..runs.run import Run
 from ..tasks.joints import JointsConfig
 from ..tasks.points import both_ends
 from ..tasks.task import Arrays

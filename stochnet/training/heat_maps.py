@@ -8,19 +8,19 @@ import keras
 from keras import ops
 
 from .. import backend
-from ..cluster import this_worker
+from ..core.cluster import this_worker
+from ..core.progress import log
 from ..layers.basic import conv
 from ..layers.inception import Inception
 from ..layers.upsampling import SkipDecoder
 from ..networks import precision_of, set_weights
 from ..networks.joints import stacked
 from ..networks.network import Tensors
-from ..progress import log
-from ..run import CONFIG, WEIGHTS, Run
+from ..runs.run import CONFIG, WEIGHTS, Run
 from ..tasks.joints import JointsConfig, JointsTask
 from ..tasks.task import Task
-from .loop import Trainer
 from .objective import Objective
+from .trainer import Trainer
 
 STAGE = "pretraining"  # the folder, inside the run's, that has this stage's log and checkpoint
 

@@ -12,14 +12,14 @@ from keras import ops
 from scipy.special import log_softmax
 
 from .. import backend
-from ..errors import StochnetError
+from ..core.errors import StochnetError
+from ..core.noise import Draws, mix
+from ..core.parallel import ordered_map
 from ..networks import build, make_network
 from ..networks.network import Network, Tensors
-from ..noise import Draws, mix
-from ..parallel import ordered_map
-from ..run import Run
+from ..runs.run import Run
 from ..tasks.task import Arrays, Task, Windows
-from .errors import error_for
+from .losses import error_for
 from .schemes import SCHEMES, Batch
 
 

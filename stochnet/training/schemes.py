@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from ..backend import independent_parts
-from ..config import Config
+from ..core.config import Config
 from ..layers.basic import Tensor
 from ..networks.network import Network, Tensors
 

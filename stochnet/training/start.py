@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import backend
-from ..errors import StochnetError
-from ..progress import log
-from ..run import Run
+from ..core.errors import StochnetError
+from ..core.progress import log
+from ..runs.run import Run
 from ..tasks.task import Task
-from .loop import Trainer
 from .objective import Objective
+from .trainer import Trainer
 
 Listener = Callable[[dict[str, Any]], None]
 # For tasks that are not trained by a scheme alone.

@@ -6,18 +6,18 @@ import sys
 import numpy as np
 import pytest
 
-from stochnet.data.clip import Clip
-from stochnet.data.video import open_video, read_picture, write_video
+from stochnet.api.render import render
+from stochnet.core.clip import Clip
+from stochnet.core.errors import StochnetError
+from stochnet.core.forecast import FrameForecast, PointForecast, Scene
+from stochnet.core.skeleton import Skeleton
 from stochnet.drawing import canvas, curves, flow, paths, skeletons
 from stochnet.drawing.grid import tile
 from stochnet.drawing.overview import write_overview
 from stochnet.drawing.records import read_log, read_results
 from stochnet.drawing.views import VIEWS
-from stochnet.errors import StochnetError
-from stochnet.forecast import FrameForecast, PointForecast, Scene
-from stochnet.forecast_csv import write_csv
-from stochnet.rendering import render
-from stochnet.skeleton import Skeleton
+from stochnet.media.video import open_video, read_picture, write_video
+from stochnet.readers.forecast_csv import write_csv
 
 BLACK = np.zeros((120, 160, 3), np.uint8)
 ARM = Skeleton("arm", ("shoulder", "elbow", "wrist"), ((0, 1), (1, 2)))
@@ -226,5 +226,5 @@ def test_the_overview_without_a_clip(tmp_path, make, names):
 
 
 def test_importing_is_light():
-    code = "import sys, stochnet.rendering; assert not {'keras', 'matplotlib', 'av', 'pandas'} & set(sys.modules)"
+    code = "import sys, stochnet.api.render; assert not {'keras', 'matplotlib', 'av', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 import stochnet
-from stochnet.data.store import read_store
+from stochnet.core.options import InputOptions
+from stochnet.evaluation.baselines import constant_velocity
 from stochnet.evaluation.point_metrics import point_metrics
-from stochnet.inference.baselines import constant_velocity
 from stochnet.inference.model import Model
-from stochnet.options import InputOptions
-from stochnet.preparing import open_data
-from stochnet.presets import configure
+from stochnet.runs.preparing import open_data
+from stochnet.runs.presets import configure
+from stochnet.store.store import read_store
 from stochnet.tasks.objects import ObjectsTask
 
 BASELINES = ["still", "constant-velocity", "sampled-constant-velocity"]

@@ -3,10 +3,10 @@ import pytest
 import skimage
 
 from stochnet import StochnetError
+from stochnet.core.forecast import FrameForecast, PointForecast
+from stochnet.evaluation.bootstrap import Scores
 from stochnet.evaluation.frame_metrics import frame_metrics, similarity
 from stochnet.evaluation.point_metrics import calibration_error, point_metrics
-from stochnet.evaluation.scores import Scores
-from stochnet.forecast import FrameForecast, PointForecast
 
 ONE = {"source": np.array(["a"]), "track": np.array([""]), "frame": np.array([0])}
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.moving_layers import texture
-from stochnet.data.video import open_video, write_video
-from stochnet.forecast import FrameForecast
+from stochnet.core.forecast import FrameForecast
+from stochnet.media.video import open_video, write_video
+from stochnet.synthetic.moving_layers import texture
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 
 import stochnet
 from stochnet import StochnetError
-from stochnet.data.video import write_video
+from stochnet.media.video import write_video
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,14 @@ import dataclasses
 import numpy as np
 import pytest
 
-from stochnet.data.gymnasts import gymnasts
-from stochnet.data.splits import assign_splits
+from stochnet.core.noise import Draws
+from stochnet.core.skeleton import Skeleton
 from stochnet.networks import build, make_network, named_weights
 from stochnet.networks.joints import read_at
-from stochnet.noise import Draws
-from stochnet.presets import configure
-from stochnet.skeleton import Skeleton
+from stochnet.runs.presets import configure
 from stochnet.skeletons import PENN_ACTION
+from stochnet.store.splits import assign_splits
+from stochnet.synthetic.poses import gymnasts
 from stochnet.tasks import task_type
 from stochnet.training.bodies import velocity_spread
 from stochnet.training.start import objective_for

@@ -3,17 +3,17 @@ import dataclasses
 import numpy as np
 import pytest
 
-from stochnet.data.clip import Clip, Track
-from stochnet.data.gymnasts import gymnasts
-from stochnet.errors import StochnetError
+from stochnet.core.clip import Clip, Track
+from stochnet.core.errors import StochnetError
+from stochnet.core.noise import Draws
+from stochnet.core.options import InputOptions
 from stochnet.evaluation.point_metrics import min_ade, point_metrics
 from stochnet.inference.inputs import ArrayVideo
-from stochnet.noise import Draws
-from stochnet.options import InputOptions
-from stochnet.presets import configure
+from stochnet.readers import read_source
+from stochnet.runs.presets import configure
 from stochnet.skeleton import convert
 from stochnet.skeletons import COCO_18, PENN_ACTION
-from stochnet.sources import read_source
+from stochnet.synthetic.poses import gymnasts
 from stochnet.tasks import task_type
 from stochnet.tasks.moments import Moments
 

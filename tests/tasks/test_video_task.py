@@ -5,16 +5,16 @@ import dataclasses
 import numpy as np
 import pytest
 
-from stochnet.data.clip import Clip, Track
+from stochnet.core.clip import Clip, Track
+from stochnet.core.errors import StochnetError
+from stochnet.core.forecast import PointForecast
+from stochnet.core.noise import Draws
+from stochnet.core.skeleton import Skeleton
 from stochnet.drawing.skeleton_video import skeleton_video
 from stochnet.drawing.skeletons import limb_colours
-from stochnet.errors import StochnetError
-from stochnet.forecast import PointForecast
 from stochnet.inference.inputs import ArrayVideo
-from stochnet.inference.video import on_frames
-from stochnet.noise import Draws
-from stochnet.presets import configure
-from stochnet.skeleton import Skeleton
+from stochnet.inference.pose_to_video import on_frames
+from stochnet.runs.presets import configure
 from stochnet.tasks.video import VideoTask
 
 ARM = Skeleton.from_names("arm", ["shoulder", "elbow", "wrist"], [["shoulder", "elbow", "wrist"]])

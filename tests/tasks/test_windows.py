@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.clip import Clip, Track
-from stochnet.data.video import write_video
-from stochnet.noise import Draws
-from stochnet.options import InputOptions
-from stochnet.preparing import open_data
-from stochnet.presets import configure
+from stochnet.core.clip import Clip, Track
+from stochnet.core.noise import Draws
+from stochnet.core.options import InputOptions
+from stochnet.media.video import write_video
+from stochnet.runs.preparing import open_data
+from stochnet.runs.presets import configure
 from stochnet.tasks.frames import FramesTask
 from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 

@@ -10,13 +10,13 @@ import pytest
 
 import stochnet
 from stochnet import backend
-from stochnet.data.gymnasts import gymnasts
-from stochnet.data.splits import assign_splits
 from stochnet.layers.limb_flow import limb_flow
 from stochnet.layers.volumes import Doubling
 from stochnet.networks import get_weights
-from stochnet.presets import configure
-from stochnet.run import CHECKPOINT, Run
+from stochnet.runs.presets import configure
+from stochnet.runs.run import CHECKPOINT, Run
+from stochnet.store.splits import assign_splits
+from stochnet.synthetic.poses import gymnasts
 from stochnet.tasks.video import VideoTask
 from stochnet.training.start import objective_for
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.crossings import BRANCHES, TURNS, crossings
-from stochnet.data.splits import assign_splits
-from stochnet.data.store import write_store
+from stochnet.store.splits import assign_splits
+from stochnet.store.store import write_store
+from stochnet.synthetic.crossings import BRANCHES, TURNS, crossings
 
 SETTINGS = {"glimpses": 0, "neighbours": 0, "width": 64, "steps": 700, "reverse": 0, "slide": 0, "validations": 2}
 

@@ -12,7 +12,7 @@ import pytest
 
 import stochnet
 from stochnet import StochnetError
-from stochnet.run import Run
+from stochnet.runs.run import Run
 from stochnet.tasks.objects import ObjectsTask
 
 COMMAND = [sys.executable, "-c", "from stochnet_cli.main import main; main()"]

@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.data.splits import assign_splits
-from stochnet.errors import StochnetError
-from stochnet.forked import forked_stackers
-from stochnet.noise import Draws
-from stochnet.parallel import ordered_map
-from stochnet.presets import configure
-from stochnet.run import CHECKPOINT, Run
+from stochnet.core.errors import StochnetError
+from stochnet.core.forked import forked_stackers
+from stochnet.core.noise import Draws
+from stochnet.core.parallel import ordered_map
+from stochnet.runs.presets import configure
+from stochnet.runs.run import CHECKPOINT, Run
+from stochnet.store.splits import assign_splits
 from stochnet.tasks import task_type
-from stochnet.training import feed
+from stochnet.training import loader as feed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="batches are made in processes on Linux only")
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.cluster import this_worker
-from stochnet.run import CHECKPOINT, LOG, Run
+from stochnet.core.cluster import this_worker
+from stochnet.runs.run import CHECKPOINT, LOG, Run
 
 STEPS = 12  # few, since rounding sooner or later flips a ReLU and the trainings part
 # A small `scale` makes the errors large, so that gradients are clipped, which must happen after they are averaged.

@@ -7,12 +7,12 @@ from scipy import integrate, stats
 
 import stochnet.training  # noqa: F401 (starts Keras quietly)
 from stochnet import backend
-from stochnet.data.crossings import crossings
-from stochnet.data.splits import assign_splits
+from stochnet.core.noise import Draws
 from stochnet.layers.gaussian import Gaussian
 from stochnet.networks import get_weights
-from stochnet.noise import Draws
-from stochnet.presets import configure
+from stochnet.runs.presets import configure
+from stochnet.store.splits import assign_splits
+from stochnet.synthetic.crossings import crossings
 from stochnet.tasks import task_type
 from stochnet.training import schemes
 from stochnet.training.start import objective_for

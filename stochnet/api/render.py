@@ -1,0 +1,113 @@
+"""`stochnet render`: draw a forecast, a file of results or a run's log."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core import hdf
+from ..core.errors import StochnetError, unknown
+from ..core.forecast import Forecast
+from ..core.outputs import numbered, refuse_existing
+from ..core.progress import log, track
+from ..drawing.media import Medium
+from ..drawing.records import checked_results, read_log, read_results
+from ..drawing.views import VIEWS, View, kind_of
+from ..readers.forecast_csv import is_forecast_csv, read_csv
+
+
+def render(
+    subject: str | os.PathLike[str] | Forecast | Sequence[dict[str, Any]],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    view: str | None = None,
+    example: int | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Draw one view of the subject and return what was written.
+
+    Without `view`, it is the first that suits the suffix of `output`. Without `output`, the drawing goes beside
+    the input, under a name that is free. `example` counts from 0.
+    """
+    kind, content, stem = _load(subject)
+    target = None if output is None else Path(output)
+    name, chosen = _choose_view(kind, view, target)
+    _check_example(kind, content, example)
+    media = chosen.draw(content, example)
+    if target is None:
+        stems = numbered(stem.with_name(f"{stem.name}-{name}"))
+        plans = (_plan(media, stem.with_name(stem.name + chosen.suffixes[0])) for stem in stems)
+        plan = next(plan for plan in plans if not any(medium.destination(path).exists() for medium, path in plan))
+    else:
+        plan = _plan(media, target)
+        for medium, path in plan:
+            refuse_existing(medium.destination(path), overwrite)
+    return [medium.save(path) for medium, path in (track(plan, "Drawing", len(plan)) if len(plan) > 1 else plan)]
+
+
+def _load(subject: Any) -> tuple[str, Any, Path]:
+    """The subject's key in VIEWS, what its views take, and the stem of default outputs."""
+    if isinstance(subject, Forecast):
+        return kind_of(subject), subject, Path("forecast")
+    if not isinstance(subject, str | os.PathLike):
+        try:
+            return "results", checked_results(list(subject)), Path("results")
+        except (ValueError, TypeError, AttributeError) as error:
+            raise StochnetError(f"Only a path, a forecast or results can be drawn ({error}).") from error
+    path = Path(subject)
+    if (path / "log.jsonl").is_file():
+        return "runs", read_log(path / "log.jsonl"), path / "training"
+    if (path / "config.json").is_file():
+        raise StochnetError(f"{path} has no log.jsonl, so there is no training to draw.")
+    if path.is_dir():
+        forecasts = [path / name for name in ("forecast.h5", "forecast.csv") if (path / name).is_file()]
+        if not forecasts:
+            raise StochnetError(f"{path} holds neither a forecast (forecast.h5) nor a run (log.jsonl).")
+        path = forecasts[0]
+    if not path.is_file():
+        raise StochnetError(f"{path} does not exist.")
+    if path.suffix == ".jsonl":
+        return "runs", read_log(path), path.with_name("training")
+    if hdf.is_hdf(path):
+        forecast = Forecast.load(path)
+    elif path.suffix.lower() != ".json" and is_forecast_csv(path):
+        forecast = read_csv(path)
+    elif path.suffix.lower() in (".json", ".csv"):
+        return "results", read_results(path), path.with_suffix("")
+    else:
+        raise StochnetError(f"{path} is not a forecast (.h5, .csv), a file of results (.json, .csv) or a run.")
+    return kind_of(forecast), forecast, path.with_suffix("")
+
+
+def _choose_view(kind: str, name: str | None, output: Path | None) -> tuple[str, View]:
+    views = VIEWS[kind]
+    if name is not None:
+        if name not in views:
+            raise unknown(f"{kind} view", name, views)
+        views = {name: views[name]}
+    for candidate, view in views.items():
+        if output is None or output.suffix.lower() in view.suffixes:
+            return candidate, view
+    suffixes = dict.fromkeys(suffix for view in views.values() for suffix in view.suffixes)
+    what = f"the view '{name}'" if name else kind
+    raise StochnetError(f"{output} must end in one of {', '.join(suffixes)} to show {what}.")
+
+
+def _check_example(kind: str, content: Any, example: int | None) -> None:
+    if not isinstance(content, Forecast):
+        if example is not None:
+            raise StochnetError(f"--example chooses from a forecast, and does not apply to {kind}.")
+    elif not len(content):
+        raise StochnetError("The forecast has no examples to draw.")
+    elif example is not None and not 0 <= example < len(content):
+        raise StochnetError(f"--example is {example}, and this forecast has examples 0 to {len(content) - 1}.")
+    elif example is None and len(content) > 1 and kind != "objects":
+        log.info(f"Drawing the first of {len(content):,} examples. Choose another with --example.")
+
+
+def _plan(media: Medium | Sequence[Medium], path: Path) -> list[tuple[Medium, Path]]:
+    """Each medium with its file. A series is numbered by rank."""
+    if isinstance(media, Medium):
+        return [(media, path)]
+    digits = max(2, len(str(len(media))))
+    return [(medium, path.with_stem(f"{path.stem}-{rank:0{digits}}")) for rank, medium in enumerate(media, 1)]

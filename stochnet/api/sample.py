@@ -1,0 +1,84 @@
+"""`stochnet sample`: forecasts of many inputs, each written to a folder of its own."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.clip import Clip
+from ..core.errors import StochnetError
+from ..core.forecast import Forecast, PointForecast
+from ..core.options import InputOptions
+from ..core.outputs import claim_folder, numbered, refuse_existing
+from ..drawing.overview import write_overview
+from ..inference.inputs import clips_of_path
+from ..inference.model import load
+from ..readers.forecast_csv import write_csv
+from ..tasks.moments import Moments, When
+
+FORECASTS = Path("forecasts")
+
+
+class Outcome(NamedTuple):
+    name: str
+    written: list[Path]
+    error: StochnetError | None = None
+
+
+def sample_files(
+    inputs: Sequence[Path],
+    output: Path | None,
+    run: str | None,
+    options: InputOptions,
+    at: When = None,
+    overwrite: bool = False,
+    **how: Any,
+) -> Iterator[Outcome]:
+    """One outcome per clip, or per input that cannot be read. `how` goes to `Model.sample`."""
+    if output:
+        refuse_existing(output, overwrite)
+    if len(inputs) > 1 and (options.tracks or options.poses):
+        raise StochnetError("--tracks and --poses belong to one video, and several inputs are given.")
+    moments, model_named, taken = Moments.parse(at), cache(load), set()
+    if run:
+        model_named(run)
+    if how.get("video_run"):
+        if not run:
+            raise StochnetError("--video-run draws the futures of a pose model. Give that with --run.")
+        model_named(run).with_video(how["video_run"])
+    for path in inputs:
+        try:
+            clips = clips_of_path(path, options, moments)
+        except StochnetError as error:
+            yield Outcome(str(path), [], error)
+            continue
+        for clip in [clip for clip in clips if clip.tracks] or clips:
+            name = path.resolve().stem if len(clips) == 1 else f"{path.resolve().stem}-{clip.name.replace('/', '-')}"
+            try:
+                forecast = model_named(run or _bundled_for(clip)).sample([clip], at=at, **how)
+            except StochnetError as error:
+                yield Outcome(name, [], error)
+                continue
+            if output is None:
+                folder = claim_folder(FORECASTS / name)
+            elif len(inputs) == len(clips) == 1:
+                folder = output
+            else:
+                folder = next(free for free in numbered(output / name) if free not in taken)
+            taken.add(folder)
+            yield Outcome(name, write_forecast(forecast, clip, folder))
+
+
+def _bundled_for(clip: Clip) -> str:
+    if clip.skeleton:
+        raise StochnetError("No pose model is bundled. Train one with `stochnet train pose`, and give it with --run.")
+    return "tracks" if clip.tracks else "frames"
+
+
+def write_forecast(forecast: Forecast, clip: Clip, folder: Path) -> list[Path]:
+    written = [folder / "forecast.h5"]
+    forecast.save(written[0])
+    if isinstance(forecast, PointForecast):
+        written.append(folder / "forecast.csv")
+        write_csv(forecast, written[1])
+    return written + write_overview(forecast, clip, folder)

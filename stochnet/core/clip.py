@@ -1,0 +1,87 @@
+"""Frames and point tracks: what every reader makes and every task takes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from . import pictures
+from .skeleton import Skeleton
+
+
+class Video(Protocol):
+    """Upright uint8 RGB frames, indexed from 0."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in the source's pixels. A store may yield smaller frames than this."""
+
+    @property
+    def fps(self) -> float | None: ...
+
+    def __len__(self) -> int: ...
+
+    def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]: ...
+
+
+@dataclass
+class Track:
+    """One object or body. Rows are in rising frame order, and frames in which it was not seen have no row."""
+
+    id: str
+    frames: np.ndarray  # int64 [T], the source's own frame numbers
+    points: np.ndarray  # float64 [T, J, 2] as (x, y), NaN for a missing joint; J = 1 for an object
+    boxes: np.ndarray | None = None  # [T, 2]: width and height of a box centred on the point
+    split: str | None = None  # set when the data is split by track; otherwise the clip's holds
+    patches: Sequence[np.ndarray] | None = None  # the video around each row, in a store that keeps no frames
+    label: str | None = None  # the object's class, such as "car"
+
+
+@dataclass
+class Clip:
+    name: str  # unique within its data set
+    tracks: list[Track] = field(default_factory=list)
+    skeleton: Skeleton | None = None  # None for objects
+    video: Video | None = None
+    background: Callable[[], np.ndarray] | None = None  # loads a still RGB picture of the scene
+    size: tuple[int, int] | None = None  # width and height of the scene in pixels, where known
+    homography: np.ndarray | None = None  # from pixel (x, y, 1) to the tracks' units; None if those are pixels
+    first_frame: int = 0  # the frame number of the video's first frame: 1 for MOT
+    fps: float | None = None  # frame numbers per second; the usual rate, if `times` is given
+    times: np.ndarray | None = None  # rising seconds of each frame from `first_frame` on; None where `fps` tells them
+    units: str = "px"  # "px", "m", or "units" where the file does not say
+    label: str | None = None  # the action class
+    group: str | None = None  # clips of one group (a person, a source video) share a split
+    split: str | None = None  # "train", "val" or "test"
+    present: float = np.inf  # when forecasting, the last observed frame
+    dropped: Counter[str] = field(default_factory=Counter)  # how much was left out, by reason
+
+    def picture(self, frame: int) -> np.ndarray | None:
+        """That frame of the video, or else the still picture, at the source's size."""
+        found = None
+        if self.video is not None:
+            found = next(self.video.read(frame - self.first_frame, frame - self.first_frame + 1), None)
+        elif self.background:
+            found = self.background()
+        return pictures.resize(found, self.size) if found is not None and self.size else found
+
+    @property
+    def frame_step(self) -> int:
+        """The usual distance between a track's rows, in frame numbers. Rows after the present have no say."""
+        observed = (track.frames[track.frames <= self.present] for track in self.tracks)
+        gaps = np.concatenate([np.empty(0), *(frames[1:] - frames[:-1] for frames in observed)])
+        values, counts = np.unique(gaps, return_counts=True)
+        return int(values[counts.argmax()]) if len(values) else 1
+
+
+@dataclass
+class Dataset:
+    name: str  # the preset for a known data set ("drone", "sdd", "eth-ucy-zara1"), else the source's name
+    clips: list[Clip]
+    format: str = ""  # what the source was understood to be
+    notes: list[str] = field(default_factory=list)  # further things understood, such as which column is which
+    fingerprint: str = ""  # tells whether two stores hold the same data
+    store: Path | None = None  # the file it was read from, if prepared

@@ -1,0 +1,56 @@
+"""Forecasts that need no training. Each is made from another forecast's past, so it sees what the model saw."""
+
+import dataclasses
+
+import numpy as np
+
+from ..core import pictures
+from ..core.forecast import FrameForecast, PointForecast
+from ..core.noise import Draws
+from ..tasks.motion import measure_flow
+
+
+def still(like: PointForecast) -> PointForecast:
+    return _moving(like, np.zeros_like(_velocity(like)))
+
+
+def constant_velocity(like: PointForecast) -> PointForecast:
+    """The last observed step, repeated."""
+    return _moving(like, _velocity(like))
+
+
+def sampled_constant_velocity(like: PointForecast, draws: Draws, n: int, turn: float, pace: float) -> PointForecast:
+    """The same with Gaussian noise on the heading (`turn`, in radians) and on the speed (`pace`, as a share of it)."""
+    noise = draws.normal(n, 2)
+    change = (1 + pace * noise[..., 0]) * np.exp(1j * turn * noise[..., 1])
+    rank = np.square(noise).sum(-1).argsort(1).argsort(1)
+    return dataclasses.replace(_moving(like, _velocity(like) * change[..., None]), rank=rank, draw="random")
+
+
+def _velocity(like: PointForecast) -> np.ndarray:
+    """Complex [N, 1, J]; zero where the last two points are not both known."""
+    step = np.nan_to_num(like.past[:, -1] - like.past[:, max(-2, -like.past.shape[1])])
+    return (step[..., 0] + 1j * step[..., 1])[:, None]
+
+
+def _moving(like: PointForecast, velocity: np.ndarray) -> PointForecast:
+    assert like.step is not None
+    steps = (like.future_frame - like.frame[:, None]) / like.step[:, None]
+    offsets = velocity[:, :, None] * steps[:, None, :, None]
+    points = like.past[:, None, -1:] + np.stack([offsets.real, offsets.imag], -1)
+    rank = np.zeros(velocity.shape[:2], int)
+    return dataclasses.replace(like, points=points, rank=rank, probability=None, scheme=None, draw=None)
+
+
+def last_flow(before: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The optical flow into each last frame, [N, 1, H, W, 2], at the source's size."""
+    flows = [measure_flow(pictures.grey(a), pictures.grey(b)) for a, b in zip(before, last, strict=True)]
+    return np.stack(flows)[:, None]
+
+
+def flow_extrapolation(like: FrameForecast, flow: np.ndarray, damping: float) -> FrameForecast:
+    """The last flow again, damped. At 0 this is copy-last-frame."""
+    rank = np.zeros((len(like), 1), int)
+    return dataclasses.replace(
+        like, flow=damping * flow, deferred=None, rank=rank, probability=None, scheme=None, draw=None
+    )

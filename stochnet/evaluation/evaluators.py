@@ -1,0 +1,103 @@
+"""For each kind of forecast: how it is scored, and the baselines that stand beside it, tuned on validation data."""
+
+import itertools
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import StochnetError
+from ..core.forecast import FrameForecast, PointForecast
+from ..core.noise import Draws, key_of, mix
+from ..tasks.frames import FramesTask
+from ..tasks.points import PointsTask
+from ..tasks.task import Arrays, Windows
+from . import baselines
+from .bootstrap import Scores
+from .frame_metrics import frame_metrics, psnr, squared_errors
+from .point_metrics import min_ade, point_metrics, scorable
+
+
+class Judge(ABC):
+    @abstractmethod
+    def score(self, forecast: Any, windows: Any, with_baselines: bool) -> dict[str, Arrays]:
+        """Metrics per example: the forecast's under "", and each baseline's under its name."""
+
+    def scores(self) -> Scores:
+        """An empty collection of those, which makes a row of them."""
+        return Scores()
+
+
+class PointJudge(Judge):
+    TURNS = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
+    PACES = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
+    UNTUNED = (0.3, 0.3)
+
+    def __init__(self, task: PointsTask[Any] | None, n: int, seed: int, horizon: int) -> None:
+        self.task, self.n, self.seed, self.horizon = task, n, seed, horizon
+
+    def score(self, forecast: PointForecast, windows: Windows | None, with_baselines: bool) -> dict[str, Arrays]:
+        forecasts = {"": forecast}
+        if with_baselines:
+            forecasts["still"] = baselines.still(forecast)
+            forecasts["constant-velocity"] = baselines.constant_velocity(forecast)
+            forecasts["sampled-constant-velocity"] = self._sampled(forecast, *self.spread)
+        return {name: point_metrics(each) for name, each in forecasts.items()}
+
+    def _sampled(self, like: PointForecast, turn: float, pace: float) -> PointForecast:
+        tracks = np.array([key_of(self.seed, *names) for names in zip(like.source, like.track, strict=True)], np.uint64)
+        return baselines.sampled_constant_velocity(like, Draws(mix(tracks, like.frame)), self.n, turn, pace)
+
+    @cached_property
+    def spread(self) -> tuple[float, float]:
+        if self.task is None:
+            return self.UNTUNED
+        points = self.n * self.horizon * self.task.timeline.points.shape[1]
+        windows = self.task.windows("val").spread(max(64, 250_000 // points))
+        if not len(windows):
+            return self.UNTUNED
+        like = self.task.standing(windows, self.horizon)
+        like = like.take(scorable(like))
+        return min(
+            itertools.product(self.TURNS, self.PACES), key=lambda pair: min_ade(self._sampled(like, *pair)).mean()
+        )
+
+
+class FrameJudge(Judge):
+    DAMPINGS = (0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
+    UNTUNED = 0.5
+    TUNING_EXAMPLES = 150
+
+    def __init__(self, task: FramesTask, horizon: int) -> None:
+        self.task, self.horizon = task, horizon
+
+    def score(self, forecast: FrameForecast, windows: Windows, with_baselines: bool) -> dict[str, Arrays]:
+        frames = self.task.source_frames(windows, -1, self.horizon)
+        if frames.shape[2:] != forecast.last.shape[1:]:
+            sizes = (f"{array.shape[-2]}x{array.shape[-3]}" for array in (forecast.last, frames))
+            raise StochnetError("The forecast's frames are {}, and the data's are {}.".format(*sizes))
+        forecasts = {"": forecast}
+        if with_baselines:
+            flow = self._flow(frames)
+            forecasts["copy-last-frame"] = baselines.flow_extrapolation(forecast, flow, 0)
+            forecasts["flow-extrapolation"] = baselines.flow_extrapolation(forecast, flow, self.damping)
+        return {name: frame_metrics(each, frames[:, 2:]) for name, each in forecasts.items()}
+
+    def _flow(self, frames: np.ndarray) -> np.ndarray:
+        return baselines.last_flow(frames[:, 0 if self.task.config.history > 1 else 1], frames[:, 1])
+
+    @cached_property
+    def damping(self) -> float:
+        windows = self.task.windows("val").spread(self.TUNING_EXAMPLES)
+        if not len(windows):
+            return self.UNTUNED
+        errors = np.array([self._errors_by_damping(window) for window in windows.chunks(1)])
+        by_clip = [psnr(errors[windows.clip == clip].mean(0)) for clip in np.unique(windows.clip)]
+        return self.DAMPINGS[np.mean(by_clip, axis=0).argmax()]
+
+    def _errors_by_damping(self, window: Windows) -> list[float]:
+        frames = self.task.source_frames(window, -1, self.horizon)
+        like, flow = self.task.standing(window, self.horizon), self._flow(frames)
+        damped = (baselines.flow_extrapolation(like, flow, damping) for damping in self.DAMPINGS)
+        return [squared_errors(forecast, frames[:, 2:]).item() for forecast in damped]

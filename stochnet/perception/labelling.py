@@ -1,0 +1,115 @@
+"""Self-labelling: from a plain video to tracks of model-labelled poses.
+
+The rows up to frame t, and whether they are kept, never depend on a later frame.
+"""
+
+import dataclasses
+from collections import defaultdict
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core import pictures, progress
+from ..core.clip import Clip, Track
+from ..core.errors import StochnetError
+from ..core.options import InputOptions
+from ..core.parallel import CORES
+from ..skeleton import convert
+from ..skeletons import BLAZEPOSE_33, COCO_18
+from . import blazepose
+from .following import BoxFollower, PeopleFinder, is_sure
+from .smoothing import smooth
+from .stabilising import StabilisedVideo, Stabiliser
+
+ASSUMED_FPS = 30.0  # only the strength of the smoothing depends on it
+EDGE_TOLERANCE = 0.15  # of the frame's size: a joint further outside than this is a guess
+
+
+class Row(NamedTuple):
+    frame: int
+    points: np.ndarray
+    body_size: float
+
+
+def label_clips(clips: list[Clip], options: InputOptions) -> list[Clip]:
+    """Several at a time. One alone shows its progress by frames."""
+    if len(clips) == 1:
+        return [label_clip(clips[0], options)]
+    blazepose.load(options.pose_model)  # once, before the threads ask for it
+    stopped = Event()
+    with ThreadPoolExecutor(min(CORES, 16)) as pool:
+        try:
+            labelled = pool.map(lambda clip: label_clip(clip, options, stopped=stopped), clips)
+            return list(progress.track(labelled, "Finding poses", len(clips)))
+        finally:
+            stopped.set()  # after an error or Ctrl-C, long clips must not hold up the end
+
+
+def label_clip(clip: Clip, options: InputOptions, frames: range | None = None, stopped: Event | None = None) -> Clip:
+    """The clip with a track of 18 joints for each person in its video, in place of the tracks it had.
+
+    Object tracks say where the people are and lend them their ids; without any, people are searched for.
+    `frames` limits the work to a stretch of the source's frame numbers.
+    """
+    model = blazepose.load(options.pose_model)
+    if (video := clip.video) is None:
+        raise StochnetError(f"--pose-model looks for people in a video, and '{clip.name}' has none.")
+    boxes = _box_tracks(clip)
+    follower = BoxFollower(model, boxes) if boxes else PeopleFinder(model)
+    stabiliser = Stabiliser(video.size) if options.stabilise else None
+    start = 0 if frames is None else max(0, frames.start - clip.first_frame)
+    stop = len(video) if frames is None else min(len(video), frames.stop - clip.first_frame)
+
+    rows: dict[str, list[Row]] = defaultdict(list)
+    homographies = []
+    dropped = clip.dropped.copy()
+    stretch = progress.track(video.read(start, stop), "Finding poses", stop - start) if start < stop else ()
+    for number, frame in enumerate(stretch, start + clip.first_frame):
+        if stopped and stopped.is_set():
+            raise CancelledError
+        frame = pictures.resize(frame, video.size)
+        bodies = follower.bodies(number, frame)
+        sure = {who: body for who, body in bodies.items() if is_sure(body)}
+        dropped["poses of low confidence"] += len(bodies) - len(sure)
+        if stabiliser:
+            homographies.append(stabiliser.advance(frame, [body.points for body in sure.values()]))
+        for who, body in sure.items():
+            points = _inside(convert(body.points, BLAZEPOSE_33, COCO_18), video.size)
+            points = pictures.mapped(points, homographies[-1]) if stabiliser else points
+            rows[who].append(Row(number, points, max(2 * body.region.radius, 1.0)))
+
+    splits = {track.id: track.split for track in boxes}
+    fps = clip.fps or video.fps or ASSUMED_FPS
+    return dataclasses.replace(
+        clip,
+        tracks=[_smoothed_track(who, seen, fps, splits.get(who)) for who, seen in rows.items()],
+        skeleton=COCO_18,
+        video=StabilisedVideo(video, np.array(homographies), start) if homographies else video,
+        size=video.size,
+        homography=None,
+        units="px",
+        dropped=+dropped,
+    )
+
+
+def _box_tracks(clip: Clip) -> list[Track]:
+    if clip.skeleton is not None:
+        return []
+    if clip.tracks and (clip.homography is not None or any(track.boxes is None for track in clip.tracks)):
+        raise StochnetError(
+            f"--pose-model needs boxes in the video's pixels, and the tracks of '{clip.name}' have none. "
+            "Give tracks with a width and a height, or leave out --tracks to have people searched for."
+        )
+    return clip.tracks
+
+
+def _inside(points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    outside = (np.abs(points / size - 0.5) > 0.5 + EDGE_TOLERANCE).any(axis=-1, keepdims=True)
+    return np.where(outside, np.nan, points)
+
+
+def _smoothed_track(who: str, rows: list[Row], fps: float, split: str | None) -> Track:
+    frames, points, body_sizes = (np.array(column) for column in zip(*rows, strict=True))
+    return Track(who, frames, smooth(points, frames / fps, body_sizes), split=split)

@@ -1,0 +1,189 @@
+"""Point forecasts as CSV, one row a point: for spreadsheets, and for scoring other tools' forecasts."""
+
+import itertools
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ..core import limits
+from ..core.errors import StochnetError
+from ..core.forecast import PointForecast
+from ..core.outputs import atomic
+from ..core.skeleton import Skeleton
+from .table.text_layout import find_layout
+from .table.text_table import Table, read_table
+
+COLUMNS = ("source", "track", "last_frame", "sample", "probability", "frame", "joint", "x", "y")
+OPTIONAL = ("source", "probability", "joint")
+TEXTS = ("source", "track", "joint")
+# A spreadsheet would run text that starts like a formula, unless an apostrophe leads it. A signed number is harmless.
+FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@]")
+
+
+def write_csv(forecast: PointForecast, path: str | Path) -> None:
+    joints = [""] if forecast.points.shape[3] == 1 else [str(joint) for joint in range(forecast.points.shape[3])]
+    if forecast.skeleton:
+        joints = [_cell(joint) for joint in forecast.skeleton.joints]
+    with atomic(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(COLUMNS) + "\n")
+        for example, points in enumerate(forecast.points):
+            who = f"{_cell(forecast.source[example])},{_cell(forecast.track[example])},{forecast.frame[example]}"
+            chances = [""] * len(points)
+            if forecast.probability is not None:
+                chances = [f"{probability:.8g}" for probability in forecast.probability[example].tolist()]
+            heads = [f"{who},{sample},{chance}," for sample, chance in enumerate(chances)]
+            # Ten digits keep millimetres in map coordinates.
+            tails = [
+                f"{frame},{joint},".replace("%", "%%") + "%.10g,%.10g\n"
+                for frame in forecast.future_frame[example].tolist()
+                for joint in joints
+            ]
+            # One template for the whole example leaves the loop over its numbers to C.
+            known = np.isfinite(points).all(-1)
+            rows = (head + tail for head in (head.replace("%", "%%") for head in heads) for tail in tails)
+            template = "".join(itertools.compress(rows, known.ravel().tolist()))
+            file.write(template % tuple(points[known].ravel().tolist()))
+
+
+def is_forecast_csv(path: str | Path) -> bool:
+    """Whether a line near the top names the columns that only a forecast has."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        lines = file.read(4096).lower().splitlines()
+    return any({b"last_frame", b"sample", b"x", b"y"} <= set(re.findall(rb"\w+", line)) for line in lines)
+
+
+def read_csv(path: str | Path) -> PointForecast:
+    """Rows may come in any order. Examples keep the order of their first rows; samples and frames are sorted."""
+    table, place = _read_columns(Path(path))
+    (source, sources), (track, tracks), (joint, joints) = (_texts(table, place.get(name)) for name in TEXTS)
+    last_frame, frame = table.whole_numbers(place["last_frame"]), table.whole_numbers(place["frame"])
+    table.refuse(frame <= last_frame, place["frame"], "is not after last_frame.")
+    if len(joints) > 1 and "" in joints:
+        table.refuse((joints == "")[joint], place["joint"], "is empty.")
+    example = _numbered(source, track, last_frame)
+    first_rows = np.unique(example, return_index=True)[1]
+    sample, count = _positions(table, example, first_rows, table.whole_numbers(place["sample"]), "samples")
+    step, horizon = _positions(table, example, first_rows, frame, "future frames")
+    limits.check_count(f"The number of samples in {path}", count, limits.FUTURES)
+    limits.check_count(f"The horizon of {path}", horizon, limits.HORIZON)
+    shape = len(first_rows), count, horizon, len(joints)
+    limits.check_limit(f"The size in bytes of the points in {path}", 16 * math.prod(shape), limits.ARRAY_BYTES)
+
+    future_frame = np.empty((len(first_rows), horizon), np.int64)
+    future_frame[example, step] = frame
+    slots = np.ravel_multi_index((example, sample, step, joint), shape)
+    _refuse_duplicates(table, slots)
+    given = np.zeros(shape[:3], bool)
+    given[example, sample, step] = True
+    if not given.all():
+        lacking = np.argwhere(~given)[0]
+        row = int(((example == lacking[0]) & (sample == lacking[1])).argmax())
+        missing = future_frame[lacking[0], lacking[2]]
+        raise table.fault(row, f"this sample has no row for frame {missing}, which its example's other samples have.")
+    points = np.full((*shape, 2), np.nan)
+    for axis, name in enumerate("xy"):
+        points.reshape(-1, 2)[slots, axis] = values = table.numbers(place[name])
+        table.refuse(np.isnan(values) & (len(joints) == 1), place[name], "is not a number.")
+    points[np.isnan(points).any(-1)] = np.nan
+
+    probability = _probability(table, place.get("probability"), example, sample, shape[:2])
+    order = np.argsort(np.zeros(shape[:2]) if probability is None else -probability, axis=1, kind="stable")
+    return PointForecast(
+        task="objects" if len(joints) == 1 else "pose",
+        draw="random" if probability is None else "modes",
+        units="units",
+        source=sources[source[first_rows]],
+        track=tracks[track[first_rows]],
+        frame=last_frame[first_rows],
+        future_frame=future_frame,
+        rank=order.argsort(axis=1),
+        probability=probability,
+        points=points,
+        past=np.empty((shape[0], 0, len(joints), 2)),
+        truth=np.full((shape[0], horizon, len(joints), 2), np.nan),
+        skeleton=Skeleton("csv", tuple(joints.tolist())) if joints[0] else None,
+    )
+
+
+def without_formula(text: str) -> str:
+    """With a leading apostrophe if a spreadsheet would otherwise run it."""
+    return f"'{text}" if FORMULA.match(text) else str(text)
+
+
+def _cell(text: str) -> str:
+    text = without_formula(text)
+    return '"' + text.replace('"', '""') + '"' if re.search(r"[^\w./+\-]", text) else text
+
+
+def _restored(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _read_columns(path: Path) -> tuple[Table, dict[str, int]]:
+    layout = find_layout(path)
+    names = [name.lower() for name in layout.header[-1]] if layout.header else []
+    if missing := [name for name in COLUMNS if name not in names and name not in OPTIONAL]:
+        raise StochnetError(f"{path} has no column {', '.join(missing)}. A forecast has {','.join(COLUMNS)}.")
+    if repeated := [name for name in COLUMNS if names.count(name) > 1]:
+        raise StochnetError(f"{path} has more than one column {repeated[0]}.")
+    place = {name: names.index(name) for name in COLUMNS if name in names}
+    return read_table(layout, names, texts=[place[name] for name in TEXTS if name in place]), place
+
+
+def _texts(table: Table, column: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each row, and the texts in order of appearance. An empty cell is the empty text."""
+    if column is None:
+        return np.zeros(len(table), int), np.array([""])
+    codes, labels = table.cells[column].factorize(use_na_sentinel=False)
+    typed = [_restored(label) if isinstance(label, str) else "" for label in labels]
+    known = set(typed)
+    texts = [text.strip() if text.strip() in known else text for text in typed]  # stray spaces make no new name
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    return np.array([places[text] for text in texts], int)[codes], np.array(list(places), str)
+
+
+def _numbered(*columns: np.ndarray) -> np.ndarray:
+    """Equal rows get equal numbers, counted in order of appearance."""
+    import pandas as pd
+
+    return pd.DataFrame(dict(enumerate(columns))).groupby(list(range(len(columns))), sort=False).ngroup().to_numpy()
+
+
+def _positions(
+    table: Table, example: np.ndarray, first_rows: np.ndarray, values: np.ndarray, what: str
+) -> tuple[np.ndarray, int]:
+    """The place of each value among its example's distinct values, and how many of those every example has."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    pairs, places = np.unique(example * len(distinct) + codes, return_inverse=True)
+    counts = np.bincount(pairs // len(distinct))
+    usual = int(np.bincount(counts).argmax())
+    if len(odd := np.flatnonzero(counts != usual)):
+        cause = f"this example has {counts[odd[0]]} {what} and others have {usual}. All must have the same number."
+        raise table.fault(first_rows[odd[0]], cause)
+    return places % usual, usual
+
+
+def _refuse_duplicates(table: Table, slots: np.ndarray) -> None:
+    order = np.argsort(slots, kind="stable")
+    if len(repeats := np.flatnonzero(np.diff(slots[order]) == 0)):
+        cause = f"the same source, track, last_frame, sample, frame and joint as line {table.lines[order[repeats[0]]]}."
+        raise table.fault(order[repeats[0] + 1], cause)
+
+
+def _probability(
+    table: Table, column: int | None, example: np.ndarray, sample: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray | None:
+    """Scaled to sum to 1 in each example, since files round them or hold unnormalised scores."""
+    if column is None or np.isnan(values := table.numbers(column)).all():
+        return None
+    table.refuse(~(values >= 0), column, "is not a probability.")
+    first_rows = np.unique(example * shape[1] + sample, return_index=True)[1]
+    probability = values[first_rows].reshape(shape)
+    table.refuse(probability[example, sample] != values, column, "differs from this sample's earlier rows.")
+    total = probability.sum(1, keepdims=True)
+    table.refuse(total[example, 0] == 0, column, "leaves its example with no probability above 0.")
+    return probability / total

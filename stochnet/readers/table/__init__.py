@@ -1,0 +1,1 @@
+"""Tables of tracks, whatever file holds them."""

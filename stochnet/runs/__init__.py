@@ -1,0 +1,1 @@
+"""Runs, their presets and their data."""

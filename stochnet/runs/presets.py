@@ -1,0 +1,230 @@
+"""Presets: a task, a protocol, and the settings of each size. The task's page in docs/ has what they score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.config import Config
+from ..core.errors import unknown
+from ..tasks import task_type
+
+SIZES = ("small", "paper")
+
+
+@dataclass(frozen=True)
+class Preset:
+    task: str
+    small: dict[str, Any]
+    paper: dict[str, Any] = field(default_factory=dict)  # what differs from `small`
+    benchmark: bool = False  # a result on simulated scenes would mean nothing
+
+
+FULL_INCEPTION = dict(encoder_width=1.0, encoder_depth=4, encoder_stages=3)
+LONG_TRAINING = dict(steps=50_000, learning_rate=2e-4)
+
+DRONE = Preset(
+    "objects",
+    small=dict(
+        scheme="mcbest",
+        error="velocity",
+        history=8,
+        min_history=8,
+        horizon=100,
+        stride=10,
+        latent=4,  # in few dimensions, a draw's density says more about how likely its future is
+        nu=0.02,
+        neighbours=0,
+        glimpses=1000,  # one for every observed frame
+        glimpse_span=256,
+        # The split is by trajectory, so each scene's own layout, scale and colours are worth learning.
+        mirror=False,
+        zoom=0,
+        tint=0,
+        steps=2500,
+        averaging=0.1,
+    ),
+    paper=dict(FULL_INCEPTION | LONG_TRAINING, glimpse_pixels=64, width=1024),
+)
+
+TRAJECTORIES = dict(
+    scheme="codebook",
+    k=20,
+    history=8,
+    horizon=12,
+    final_weight=0.5,
+    softening=0.3,
+    central=0.02,
+    nu=0.05,
+    reverse=0.5,
+    batch_size=256,
+    learning_rate=2e-3,
+    weight_decay=0.05,
+    averaging=0.1,
+    validation_examples=4096,
+)
+SDD = dict(TRAJECTORIES, step_seconds=0.4, glimpse_span=400, zoom=0.35, slide=0.5, steps=10_000)
+ETH_UCY = dict(TRAJECTORIES, step_seconds=0.4, glimpses=0, jitter=0.15, steps=6000)
+
+JOINTS = Preset(
+    "joints",
+    small=dict(
+        scheme="va",
+        nu=0.06,
+        history=5,
+        crops=5,
+        horizon=15,
+        stride=5,
+        turn=0.1,
+        stretch=0.1,
+        steps=2000,
+        batch_size=32,
+        weight_decay=0.05,
+        averaging=0.1,
+        validation_examples=512,
+        pool=200,
+        decode_batch=1024,
+    ),
+    paper=dict(
+        FULL_INCEPTION | LONG_TRAINING,
+        motion=False,
+        differences=False,
+        error="velocity",
+        nu=0.02,
+        crop_pixels=224,
+        width=1024,
+        map_width=256,
+        pretrain_steps=10_000,
+        decode_batch=60,
+    ),
+)
+
+POSE = Preset(
+    "pose",
+    small=dict(
+        scheme="codebook",
+        k=20,
+        softening=0.3,
+        nu=0.015,
+        kl_doubling=True,
+        network="feedforward",
+        width=512,
+        depth=5,
+        history=3,
+        horizon=5,
+        step_seconds=0.2,
+        stride=15,
+        turn=0.04,
+        stretch=0.1,
+        pace=0.1,
+        hide=0.02,
+        steps=6000,
+        batch_size=128,
+        learning_rate=2e-3,
+        weight_decay=0.05,
+        averaging=0.1,
+    ),
+    paper=dict(
+        scheme="va",
+        nu=0.008,
+        error="velocity",
+        teacher_forcing=True,
+        network="recurrent",
+        width=1024,
+        lstm_width=1024,
+        encoder_width=1.0,
+        crop_pixels=224,
+        crop_span=2.5,
+        steps=80_000,
+        learning_rate=1e-3,
+    ),
+)
+
+FRAMES = Preset(
+    "frames",
+    small=dict(
+        scheme="codebook",
+        k=20,
+        softening=0.05,
+        stray=0.1,
+        central=0.5,
+        anchored=True,
+        nu=0.001,
+        history=7,
+        horizon=1,
+        stride=4,
+        steps=1500,
+        batch_size=8,
+        averaging=0.1,
+        validation_examples=256,
+        pool=60,
+        decode_batch=20,
+    ),
+    paper=dict(
+        FULL_INCEPTION | LONG_TRAINING,
+        scheme="mcbest",
+        k=15,
+        history=2,
+        measured_flow=False,
+        width=256,
+        crop_height=128,
+        crop_width=320,
+        squeeze=True,
+        batch_size=32,
+    ),
+)
+
+VIDEO = Preset(
+    "video",
+    small=dict(
+        scheme="pose-warp",
+        history=13,
+        horizon=16,
+        stride=4,
+        steps=600,
+        batch_size=4,
+        averaging=0.1,
+        validation_examples=64,
+    ),
+    paper=dict(
+        LONG_TRAINING,
+        scheme="pose-gan",
+        history=16,
+        horizon=32,
+        frame_width=80,
+        width=32,
+        adversary_width=128,
+        batch_size=16,
+        averaging=0,
+    ),
+)
+
+PRESETS = {
+    "drone": DRONE,
+    "sdd": Preset("objects", SDD, benchmark=True),
+    "eth-ucy": Preset("objects", ETH_UCY, benchmark=True),
+    "tracks": Preset("objects", dict(TRAJECTORIES, slide=0.3, steps=3000)),
+    "joints": JOINTS,
+    "pose": POSE,
+    "frames": FRAMES,
+    "video": VIDEO,
+}
+
+
+def preset_named(name: str) -> Preset:
+    if name not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    return PRESETS[name]
+
+
+def benchmark_preset(data_name: str) -> str | None:
+    """The preset that a known data set is named after. The folds of ETH/UCY, such as `eth-ucy-zara1`, share one."""
+    name = "eth-ucy" if data_name.startswith("eth-ucy-") else data_name
+    return name if name in ("drone", "sdd", "eth-ucy") else None
+
+
+def configure(name: str, size: str = "small", settings: Mapping[str, Any] | None = None) -> Config:
+    preset = preset_named(name)
+    if size not in SIZES:
+        raise unknown("size", size, SIZES)
+    chosen = preset.small | (preset.paper if size == "paper" else {}) | dict(settings or {})
+    return task_type(preset.task).config_type(preset=name).updated(chosen)

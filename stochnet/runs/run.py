@@ -1,0 +1,110 @@
+"""A run: a folder with the resolved config, the best weights, the last checkpoint and a log. It holds no code."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from ..core import hdf
+from ..core.config import Config
+from ..core.errors import StochnetError
+from ..core.outputs import atomic
+from ..tasks import task_type
+
+BUNDLED = Path(__file__).parents[1] / "pretrained"
+CONFIG, WEIGHTS, CHECKPOINT, LOG, LOCK = "config.json", "weights.h5", "checkpoint.h5", "log.jsonl", ".lock"
+TRAINED_ON = "trained_on"  # beside the weights: digests of the tracks and videos that they have seen
+
+
+@dataclass
+class Run:
+    path: Path
+    config: Config
+    data: dict[str, Any]  # the `name`, `store` and `fingerprint` of what it was trained on
+
+    @classmethod
+    def open(cls, name: str | Path) -> "Run":
+        """A run folder, or a bundled model by name."""
+        path = Path(name)
+        if not (path / CONFIG).exists() and str(name) in bundled_names():
+            path = BUNDLED / path
+        if not (path / CONFIG).is_file():
+            raise StochnetError(
+                f"{name} is not a run: " + (f"it has no {CONFIG}." if path.exists() else "it does not exist.")
+            )
+        if path.parent != BUNDLED and (
+            links := [file.name for file in path.iterdir() if file.resolve().parent != path.resolve()]
+        ):
+            raise StochnetError(f"{name} is refused: {links[0]} is a link to a file outside the run.")
+        with hdf.reading(path / CONFIG):
+            saved = json.loads((path / CONFIG).read_bytes())
+            hdf.check_version(saved["version"], path)
+            try:
+                config = task_type(saved["task"]).config_type().updated(saved["settings"])
+            except StochnetError as error:
+                raise StochnetError(f"{path / CONFIG} cannot be used: {error}") from error
+            return cls(path, config, {key: saved["data"][key] for key in ("name", "store", "fingerprint")})
+
+    def save_config(self) -> None:
+        saved = {"version": hdf.FORMAT_VERSION, "task": self.config.task, "data": self.data}
+        with atomic(self.path / CONFIG) as partial:
+            partial.write_text(json.dumps(saved | {"settings": dataclasses.asdict(self.config)}, indent=2) + "\n")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock however the process ends, so a killed training leaves none behind."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / LOCK).acquire(timeout=0)
+        except filelock.Timeout:
+            raise StochnetError(f"Another training is writing to {self.path}.") from None
+        with lock:
+            for leftover in self.path.glob(".partial-*"):
+                leftover.unlink()
+            yield
+
+    def clear(self) -> None:
+        for name in (CHECKPOINT, WEIGHTS, LOG):
+            (self.path / name).unlink(missing_ok=True)
+
+    def save(self, name: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None:
+        with hdf.create(self.path / name, Path(name).stem, header) as file:
+            for key, array in arrays.items():
+                hdf.put(file, key, array)
+
+    def load(self, name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        if not (self.path / name).exists():
+            raise StochnetError(f"{self.path} has no {name} yet. Continue its training with --resume.")
+        file, header = hdf.open_checked(self.path / name, Path(name).stem)
+        with file, hdf.reading(self.path / name):
+            return {key: hdf.get(file, key) for key in file if key != "header"}, header
+
+    def save_log(self, entries: list[dict[str, Any]]) -> None:
+        with atomic(self.path / LOG) as partial:
+            partial.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
+
+
+class ChiefsRun(Run):
+    """A run as the other workers of a cluster hold it: they leave all writing to the chief."""
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        yield
+
+    def save_config(self) -> None: ...
+
+    def clear(self) -> None: ...
+
+    def save(self, name: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None: ...
+
+    def save_log(self, entries: list[dict[str, Any]]) -> None: ...
+
+
+def bundled_names() -> list[str]:
+    return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))

@@ -1,0 +1,1 @@
+"""Prepared data sets, their splits, and their frames."""

@@ -1,0 +1,1 @@
+"""Simulated data whose futures are known."""
