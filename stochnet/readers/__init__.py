@@ -1,9 +1,13 @@
 """Readers: every kind of source becomes clips, and nothing downstream knows its format."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.clip import Dataset
 from ..core.options import InputOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_source(path: Path, options: InputOptions) -> Dataset:
@@ -11,3 +15,10 @@ def read_source(path: Path, options: InputOptions) -> Dataset:
     from .dispatch import read
 
     return read(Path(path), options)
+
+
+def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
+    """A table in memory, with the column names of a file. Named index levels count as columns."""
+    from .dispatch import read_dataframe
+
+    return read_dataframe(frame, options)

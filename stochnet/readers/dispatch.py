@@ -1,13 +1,18 @@
 """Tell what a source is, hand it to its reader, and apply the input options to the result."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.clip import Clip, Dataset
 from ..core.errors import StochnetError, unknown
 from ..core.options import InputOptions
 from ..media.video import is_video
 from . import annotated, folders, poses, scenery, videos
+from .table import dataframe
 from .tracks import mot_sequence, track_file
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_NAMES = (*track_file.FORMATS, *(module.NAME for module in poses.FORMATS), videos.NAME)
 
@@ -20,6 +25,17 @@ def read(path: Path, options: InputOptions) -> Dataset:
         raise StochnetError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
     if not dataset.clips:
         raise StochnetError(f"{path} holds no clips.")
+    return _finished(dataset, options)
+
+
+def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
+    for name in ("tracks", "poses", "pose_model", "stabilise", "format"):
+        if getattr(options, name):
+            raise StochnetError(f"The option `{name}` cannot apply to a DataFrame.")
+    return _finished(dataframe.read(frame, options), options)
+
+
+def _finished(dataset: Dataset, options: InputOptions) -> Dataset:
     for clip in dataset.clips:
         clip.fps = options.fps or clip.fps
         _apply_scenery(clip, options)

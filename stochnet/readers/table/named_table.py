@@ -24,6 +24,11 @@ def read(layout: Layout, options: InputOptions) -> Dataset:
     columns = find_columns(layout, options.columns)
     places = columns.places
     table = read_table(layout, columns.names, texts=[places[role] for role in ("id", "clip") if role in places])
+    return dataset_of(table, columns, options)
+
+
+def dataset_of(table: Table, columns: Columns, options: InputOptions) -> Dataset:
+    places, layout = columns.places, table.layout
     codes, ids = table.labels(places["id"]) if "id" in places else (np.zeros(len(table), int), ["0"])
     parts, part_names = table.labels(places["clip"]) if "clip" in places else (np.zeros(len(table), int), [""])
     frames, fps = _frames(table, columns, parts * len(ids) + codes, options.fps)
