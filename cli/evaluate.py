@@ -13,7 +13,7 @@ from . import options, screen, tables
 
 @options.with_input_options
 def evaluate(
-    items: Annotated[list[str], typer.Argument(help="Runs, forecast files, or the bundled frames or tracks.")],
+    items: Annotated[list[str], typer.Argument(help="Runs, forecast files, bundled models, or a plug-in's functions.")],
     data: Annotated[Path | None, typer.Option(help="By default each run's own data.")] = None,
     split: Annotated[str | None, typer.Option(help="train, val, test (the default for runs) or all.")] = None,
     n: options.Futures = 20,
@@ -25,6 +25,10 @@ def evaluate(
     ] = "imagenet",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")] = False,
+    table: Annotated[
+        str | None,
+        typer.Option(metavar="markdown|latex", help="Print a paper's table, with seeds as mean ± deviation."),
+    ] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .json or .csv file to continue.")] = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
@@ -36,8 +40,10 @@ def evaluate(
     """
     from stochnet.evaluation.results import to_csv, to_json
 
-    if as_json and as_csv:
-        raise StochnetError("Give --json or --csv, not both.")
+    if sum([as_json, as_csv, bool(table)]) > 1:
+        raise StochnetError("Give only one of --json, --csv and --table.")
+    if table:
+        stochnet.table([], table)  # a mistyped format is refused before the scoring
     rows = stochnet.evaluate(
         items,
         data,
@@ -54,8 +60,10 @@ def evaluate(
     )
     if as_json or as_csv:
         print((to_json if as_json else to_csv)(rows), end="")
+    elif table:
+        print(stochnet.table(rows, table), end="")
     else:
-        tables.print_results([row for row in rows if "error" not in row])
+        tables.print_results(rows)
     failed = [row for row in rows if "error" in row]
     for row in failed:
         screen.complain(row["error"] if row["name"] in row["error"] else f"{row['name']}: {row['error']}")

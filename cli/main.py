@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -28,11 +29,19 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def overview(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    plugins: Annotated[
+        list[Path] | None,
+        typer.Option("--plugin", metavar="FILE.py", help="Your own schemes, networks, callbacks or baselines."),
+    ] = None,
 ) -> None:
     """Forecast the many ways a scene could go on: object paths, body joints, poses and video frames.
 
     Start with: stochnet sample clip.mp4 -n 20
     """
+    for path in plugins or ():
+        from stochnet.api.plugins import import_plugin
+
+        import_plugin(path)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -28,8 +28,6 @@ def prep(
 
     Example: stochnet prep video.mp4 --tracks tracks.txt --preview check.png
     """
-    from stochnet.runs.presets import benchmark_preset
-
     store = stochnet.prep(
         sources,
         output,
@@ -43,6 +41,4 @@ def prep(
     facts = stochnet.info(store)
     tables.print_facts(facts, screen.notices)
     print(store)
-    preset = "pose" if "skeleton" in facts else "tracks" if "tracks" in facts else "frames"
-    preset = benchmark_preset(facts["name"]) or preset
-    screen.notices.print(f"Next: stochnet train {preset} --data {shlex.quote(str(store))}")
+    screen.notices.print(f"Next: stochnet train {facts['preset']} --data {shlex.quote(str(store))}")

@@ -13,14 +13,14 @@ VIEWS = "Objects: paths, density. Bodies: sheet. Frames: grid, futures, flow, di
 
 
 def render(
-    path: Annotated[Path, typer.Argument(help="A forecast, a results file or a run.")],
+    paths: Annotated[list[Path], typer.Argument(help="A forecast, a results file, or one or more runs.")],
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .png, .mp4 or .gif file.")] = None,
     view: Annotated[str | None, typer.Option(help=VIEWS)] = None,
     example: Annotated[int | None, typer.Option(help="Which of a forecast's examples, from 0.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Draw a forecast's futures, the curves of results, or a run's losses.
+    """Draw a forecast's futures, the curves of results, or the losses of runs.
 
     Example: stochnet render forecasts/clip --view flow -o flow.png
     """
-    print(*stochnet.render(path, output, view=view, example=example, overwrite=overwrite), sep="\n")
+    print(*stochnet.render(paths, output, view=view, example=example, overwrite=overwrite), sep="\n")

@@ -30,11 +30,13 @@ def sample(
     """
     from stochnet.api.sample import sample_files
     from stochnet.core.options import InputOptions
+    from stochnet.inference.request import Request
+    from stochnet.tasks.moments import Moments
 
-    given = InputOptions.of(**input_options)
+    request = Request.of({"n": n, "draw": draw, "horizon": horizon, "seed": seed})
+    moments, given = Moments.parse(at), InputOptions.of(**input_options)
     failed = done = 0
-    how = {"n": n, "horizon": horizon, "draw": draw, "seed": seed, "video_run": video_run}
-    for outcome in sample_files(inputs, output, run, given, at, overwrite, **how):
+    for outcome in sample_files(inputs, output, run, video_run, request, moments, given, overwrite):
         if outcome.error:
             screen.complain(str(outcome.error))
             failed += 1

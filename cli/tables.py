@@ -6,9 +6,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-SHOWN = dict(min_ade="minADE", min_fde="minFDE", ade="ADE", energy="energy", ece="ECE")
-SHOWN |= dict(psnr="PSNR", best_psnr="best PSNR", ssim="SSIM", inception_score="Inception", mmd="MMD", l1="L1")
-
 
 def stdout() -> Console:
     console = Console(markup=False, highlight=False, emoji=False)
@@ -36,19 +33,29 @@ def print_facts(facts: dict[str, Any], console: Console) -> None:
     console.print(table, soft_wrap=False)
 
 
+def print_settings(title: str, groups: dict[str, dict[str, dict[str, Any]]]) -> None:
+    table = Table(box=None, show_header=False)
+    for group, settings in groups.items():
+        table.add_row()
+        table.add_row("", "", group, style="bold")
+        for name, setting in settings.items():
+            value = str(setting["value"]).lower() if isinstance(setting["value"], bool) else setting["value"]
+            table.add_row(name, _text(value), setting["meaning"])
+    console = stdout()
+    console.print(title, style="bold")
+    console.print(table)
+
+
 def print_results(rows: list[dict[str, Any]]) -> None:
     """One table for each set of examples."""
-    groups: dict[str, list[dict[str, Any]]] = {}
-    for row in rows:
-        if "error" not in row:
-            title = "{data}, {split} split: {examples:,} examples, {history} + {horizon} steps, n = {n}, in {units}"
-            if row.get("classifier"):
-                title += f"; classifier {{classifier}}, test accuracy {_text(row['classifier_accuracy'])}"
-            groups.setdefault(title.format(**row), []).append(row)
+    from stochnet.evaluation.tables import TITLES, by_examples, label
+
     console = stdout()
-    for title, members in groups.items():
-        cells = [_cells(row) for row in members]
-        order = [*SHOWN.values(), "top-1", "top-4", "difference (95%)"]
+    for title, members in by_examples(rows):
+        cells = [_cells(row, TITLES) for row in members]
+        if len({row["n"] for row in members}) > 1:
+            cells = [texts | {"n": str(row["n"])} for row, texts in zip(members, cells, strict=True)]
+        order = ["n", *TITLES.values(), "top-1", "top-4", "difference (95%)"]
         columns = [name for name in order if any(name in row for row in cells)]
         if console.width < 110:
             columns = [name for name in columns if name not in ("difference (95%)", "ECE", "top-1")]
@@ -57,18 +64,19 @@ def print_results(rows: list[dict[str, Any]]) -> None:
         for name in columns:
             table.add_column(name, justify="right", no_wrap=True)
         for row, texts in zip(members, cells, strict=True):
-            who = f"{row['name']} (poses: {row['poses']})" if row.get("poses") else row["name"]
-            table.add_row(who, *(texts.get(name, "") for name in columns), style=None if row["scheme"] else "dim")
+            table.add_row(
+                label(row), *(texts.get(name, "") for name in columns), style="dim" if row.get("baseline") else None
+            )
         console.print(title, style="bold")
         console.print(table)
 
 
-def _cells(row: dict[str, Any]) -> dict[str, str]:
+def _cells(row: dict[str, Any], titles: dict[str, str]) -> dict[str, str]:
     metrics, difference = row["metrics"], row["difference"]
-    cells = {title: _text(metrics[name]) for name, title in SHOWN.items() if metrics.get(name) is not None}
+    cells = {title: _text(metrics[name]) for name, title in titles.items() if metrics.get(name) is not None}
     for name in ("min_ade", "best_psnr", "inception_score"):
         if bounds := row["intervals"].get(name):
-            cells[SHOWN[name]] += f" ±{(bounds[1] - bounds[0]) / 2:.2g}"
+            cells[titles[name]] += f" ±{(bounds[1] - bounds[0]) / 2:.2g}"
     cells |= {f"top-{k}": _text(metrics["topk"][k - 1]) for k in (1, 4) if len(metrics["topk"] or ()) >= k}
     if difference and difference["interval"]:
         cells["difference (95%)"] = "{:+.3g} ({:+.3g} to {:+.3g})".format(difference["value"], *difference["interval"])

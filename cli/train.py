@@ -21,19 +21,23 @@ def train(
     data: Annotated[Path | None, typer.Option(help="A store, or anything that prep takes.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="By default runs/PRESET-SCHEME.")] = None,
     scheme: Annotated[
-        str | None, typer.Option(help="regression, mcml, va, mcbest or codebook; video has its own.")
+        str | None, typer.Option(help="regression, mcml, va, mcbest, codebook or a plug-in's; video has its own.")
     ] = None,
+    network: Annotated[str | None, typer.Option(help="A plug-in's network, or one of the pose networks.")] = None,
     k: Annotated[int | None, typer.Option(help="Draws per example in training.")] = None,
     history: Annotated[int | None, typer.Option(help="Observed steps.")] = None,
     horizon: Annotated[int | None, typer.Option(help="Forecast steps.")] = None,
-    size: Annotated[str, typer.Option(metavar="small|paper", help="For two cores, or as in the papers.")] = "small",
+    size: Annotated[str | None, typer.Option(metavar="small|paper", help="For a laptop, or as in the papers.")] = None,
     steps: Annotated[int | None, typer.Option(help="Training steps.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same run.")] = None,
     init: Annotated[str | None, typer.Option(metavar="RUN", help="Start from a run or a bundled model.")] = None,
-    settings: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="See `stochnet info PRESET`.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue from the last checkpoint.")] = False,
     overwrite: options.Overwrite = False,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to RUN/tensorboard.")] = False,
+    callbacks: Annotated[list[str] | None, typer.Option("--callback", metavar="NAME", help="From a --plugin.")] = None,
     **input_options: Any,
 ) -> None:
     """Train a forecaster, and score it on validation data.
@@ -47,6 +51,7 @@ def train(
         data,
         output,
         scheme=scheme,
+        network=network,
         k=k,
         history=history,
         horizon=horizon,
@@ -58,6 +63,7 @@ def train(
         resume=resume,
         overwrite=overwrite,
         tensorboard=tensorboard,
+        callbacks=callbacks or (),
         on_validation=_print_entry,
         **input_options,
     )

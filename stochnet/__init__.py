@@ -3,45 +3,45 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
-__all__ = [
-    "Forecast",
-    "Model",
-    "StochnetError",
-    "evaluate",
-    "info",
-    "layers",
-    "load",
-    "prep",
-    "read",
-    "render",
-    "train",
-]
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
-    from . import layers
-    from .api.evaluate import evaluate
-    from .api.info import info
-    from .api.prep import prep, read
-    from .api.render import render
-    from .api.train import train
-    from .core.errors import StochnetError
-    from .core.forecast import Forecast
-    from .inference.model import Model, load
+    from . import layers as layers
+    from .api.evaluate import evaluate as evaluate
+    from .api.info import info as info
+    from .api.load import load as load
+    from .api.load import read as read
+    from .api.prep import prep as prep
+    from .api.render import render as render
+    from .api.train import train as train
+    from .core.config import Settings as Settings
+    from .core.config import setting as setting
+    from .core.errors import StochnetError as StochnetError
+    from .evaluation.tables import table as table
+    from .inference.model import Model as Model
+    from .networks.network import Network as Network
+    from .schemes.scheme import Scheme as Scheme
+    from .tasks import Forecast as Forecast
 
 # Each name is imported on first use, so that `stochnet --help` loads nothing heavy.
 _HOMES = {
-    "Forecast": "core.forecast",
+    "Forecast": "tasks",
     "Model": "inference.model",
+    "Network": "networks.network",
+    "Scheme": "schemes.scheme",
+    "Settings": "core.config",
     "StochnetError": "core.errors",
     "evaluate": "api.evaluate",
     "info": "api.info",
-    "load": "inference.model",
+    "load": "api.load",
     "prep": "api.prep",
-    "read": "api.prep",
+    "read": "api.load",
     "render": "api.render",
+    "setting": "core.config",
+    "table": "evaluation.tables",
     "train": "api.train",
 }
+__all__ = ["layers", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

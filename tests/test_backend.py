@@ -21,27 +21,9 @@ def test_loss_scaling_keeps_the_update_and_skips_an_overflow():
     layer.kernel.assign([[1.0]])
     optimizer = keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.25), initial_scale=1024.0)
     optimizer.build(layer.weights)
-    player = backend.Player("loss", layer.weights, optimizer)
-    step = backend.Step(layer, lambda batch: {"loss": layer(batch["x"])}, [player], xla=False)
+    group = backend.OptimiserGroup("loss", layer.weights, optimizer)
+    step = backend.Step(layer, lambda batch: {"loss": layer(batch["x"])}, [group], xla=False)
     for x in (2, np.inf):
         step({"x": np.full((4, 1), x, np.float32)})
         assert layer.kernel.numpy().item() == 0.5
     assert float(optimizer.dynamic_scale.numpy()) == 512
-
-
-def test_adam_takes_the_steps_that_keras_does():
-    import keras
-
-    batches, ends = np.random.default_rng(0).normal(0, 1, (5, 4, 3)).astype(np.float32), []
-    for kind in (backend.Adam, keras.optimizers.Adam):
-        layer = keras.layers.Dense(1, kernel_initializer="ones")
-        layer.build((None, 3))
-        optimizer = kind(0.1, beta_1=0.5, weight_decay=0.1, global_clipnorm=1.0)
-        optimizer.build(layer.weights)
-        players = [backend.Player("loss", layer.weights, optimizer)]
-        step = backend.Step(layer, lambda batch, layer=layer: {"loss": layer(batch["x"]) ** 2}, players, xla=False)
-        for batch in batches:
-            step({"x": batch})
-        ends.append(np.concatenate([np.ravel(each.numpy()) for each in (*layer.weights, *optimizer.variables)]))
-    assert np.abs(ends[0][:3] - 1).min() > 0.1
-    np.testing.assert_allclose(*ends, rtol=1e-4, atol=1e-6)

@@ -12,7 +12,7 @@ from stochnet.media.video import open_video, write_video
 from stochnet.runs.run import WEIGHTS, Run
 from stochnet.store.splits import assign_splits
 from stochnet.store.store import write_store
-from stochnet.synthetic.poses import EXERCISES, gymnasts
+from stochnet.synthetic.poses import EXERCISES, synthetic_poses
 
 QUICK = {"validations": 1, "validation_examples": 32, "xla": "off"}
 
@@ -25,9 +25,9 @@ def pose_run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    data = gymnasts(6)
+    data = synthetic_poses(6)
     assign_splits(data)
-    write_store(data, path := tmp_path_factory.mktemp("data") / "gymnasts.h5")
+    write_store(data, path := tmp_path_factory.mktemp("data") / "synthetic_poses.h5")
     return path
 
 
@@ -37,7 +37,7 @@ def test_pose_beats_the_baselines(pose_run):
 
 
 def test_a_resting_figure_has_every_exercise_among_its_futures(pose_run):
-    clips = {clip.label: clip for clip in gymnasts(20, seed=1).clips}
+    clips = {clip.label: clip for clip in synthetic_poses(20, seed=1).clips}
     assert set(clips) == set(EXERCISES)
     poses = np.stack([clip.tracks[0].points[:43:6] for clip in clips.values()])
     futures = stochnet.load(pose_run).sample(poses[:, :3], n=8).samples
@@ -57,7 +57,7 @@ def test_erd_with_frames_and_with_noise(store, tmp_path, cli):
     run = stochnet.train("pose", store, "erd", scheme="regression", history=2, horizon=2, steps=2, settings=settings)
     weights = Run.open(run).load(WEIGHTS)[0]
     assert weights["alexnet.norms.0.moving_mean"].any()
-    model, poses = stochnet.load(run), gymnasts(1).clips[0].tracks[0].points[None, :7:6]
+    model, poses = stochnet.load(run), synthetic_poses(1).clips[0].tracks[0].points[None, :7:6]
     plain, noisy = model.sample(poses, n=2).samples[0], model.sample(poses, n=400, draw="noisy").samples[0]
     np.testing.assert_array_equal(plain[0], plain[1])
     half_box = np.ptp(poses[0, -1], axis=0).max() / 2
@@ -101,7 +101,7 @@ def test_from_a_raw_clip_to_animated_futures(real_data, pose_run, tmp_path, cli)
 
 
 def test_short_clips_are_told_the_horizon_that_fits(cli):
-    assign_splits(people := gymnasts(8, exercise=27))  # 40 frames hold seven poses 0.2 s apart
+    assign_splits(people := synthetic_poses(8, exercise=27))  # 40 frames hold seven poses 0.2 s apart
     write_store(people, Path("short.h5"))
     status, _, err = cli("train", "pose", "--data", "short.h5", "--set", "crops=0")
     assert (status, "--horizon 4." in err) == (2, True)

@@ -61,7 +61,7 @@ def test_a_damaged_forecast_is_refused_or_read_rightly(forecast_file, tmp_path):
 @pytest.mark.parametrize("name", ["weights.h5", "config.json"])
 def test_a_damaged_run_is_refused_or_read_rightly(walks_run, tmp_path, name):
     run = shutil.copytree(walks_run, tmp_path / "run")
-    assert refusals(run / name, lambda: stochnet.load(run).weights) > 200
+    assert refusals(run / name, lambda: stochnet.load(run).forecaster.weights) > 200
 
 
 def test_a_damaged_index_of_names_does_not_crash_the_process(walks_run, tmp_path):
@@ -106,7 +106,7 @@ def test_a_file_that_points_elsewhere_or_lies_about_its_size_is_refused(forecast
 def test_a_run_cannot_name_code_or_link_to_other_files(walks_run, tmp_path):
     run = shutil.copytree(walks_run, tmp_path / "run")
     saved = json.loads((run / "config.json").read_text())
-    for change, message in (({"task": "os:system"}, "Unknown task"), ({"version": 99}, "Upgrade stochnet")):
+    for change, message in (({"task": "os:system"}, "not one of stochnet"), ({"version": 99}, "Upgrade stochnet")):
         (run / "config.json").write_text(json.dumps(saved | change))
         with pytest.raises(StochnetError, match=message):
             stochnet.load(run)

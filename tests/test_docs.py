@@ -55,7 +55,11 @@ def test_a_pages_commands_run_in_order(cli, page):
         words = [str(path) for word in words for path in (sorted(Path().glob(word)) if "*" in word else [word])]
         status, out, err = cli(*words, *SHORT_TRAINING * (words[0] == "train"))
         assert status == 0, err
-        assert words[0] in ("train", "evaluate") or all(Path(path).exists() for path in out.split())
+        assert out.strip(), words
+        if words[0] in ("train", "evaluate"):
+            assert "split" in out
+        elif words[0] != "info":
+            assert all(Path(path).stat().st_size for path in out.split())
 
 
 @pytest.mark.usefixtures("own_files")

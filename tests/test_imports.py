@@ -1,6 +1,8 @@
-"""Imports run one way, as docs/architecture.md lists the layers."""
+"""Imports run one way, down the folders as docs/architecture.md lists them."""
 
 import ast
+import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -8,21 +10,13 @@ import pytest
 import stochnet
 
 ROOT = Path(stochnet.__file__).parent
-# From the top. A part may import from its own line and from those below; other single files are at the bottom.
-LAYERS = [
-    {"__init__", "describing"},
-    {"evaluation"},
-    {"training", "inference", "train_run"},
-    {"networks", "layers", "backend"},
-    {"preparing", "rendering", "run", "run_data", "presets"},
-    {"tasks", "sources", "drawing", "forecast_csv"},
-    {"data"},
-]
 FILES = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.py"))
+PAGE = Path(__file__).parents[1] / "docs/architecture.md"
+LAYERS = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", PAGE.read_text().partition("## Layers")[2], re.MULTILINE)
 
 
-def depth(part):
-    return next((index for index, layer in enumerate(LAYERS) if part in layer), len(LAYERS))
+def layer(file):
+    return file.parts[0].removesuffix(".py")
 
 
 def imports(file):
@@ -35,14 +29,31 @@ def imports(file):
             yield from ([*start, *filter(None, (node.module or "").split(".")), alias.name] for alias in node.names)
 
 
-def test_nothing_imports_from_a_layer_above_it():
+def test_every_folder_is_a_layer_and_only_the_documented_modules_lie_outside_one():
+    assert {layer(file) for file in FILES} == {"__init__", *LAYERS}
+    assert {file.name for file in FILES if len(file.parts) == 1} == {"__init__.py", "skeleton.py", "skeletons.py"}
+
+
+def test_a_folder_imports_only_from_those_below_it():
     upward = [
         f"{file} imports {name[1]}"
         for file in FILES
         for name in imports(file)
-        if not name[0] and depth(name[1]) < depth(file.parts[0].removesuffix(".py"))
+        if not name[0] and name[1] != "__version__" and layer(file) in LAYERS
+        if LAYERS.index(name[1]) < LAYERS.index(layer(file))
     ]
     assert not upward
+
+
+def test_no_modules_import_each_other_not_even_inside_functions():
+    modules = {("", *file.with_suffix("").parts): file for file in FILES}
+    modules = {name[:-1] if name[-1] == "__init__" else name: file for name, file in modules.items()}
+    graph = {
+        module: {tuple(name) if tuple(name) in modules else tuple(name[:-1]) for name in imports(file) if not name[0]}
+        - {("",)}  # the package's own file only lists the public names
+        for module, file in modules.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(FILES)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from stochnet.store.splits import assign_splits
 from stochnet.store.store import write_store
 from stochnet.synthetic.crossings import crossings
-from stochnet.synthetic.poses import gymnasts
+from stochnet.synthetic.poses import synthetic_poses
 
 SCRIPTS = Path(__file__).parents[1] / "examples/papers"
 
@@ -54,7 +54,7 @@ def test_seeds_are_averaged_and_finished_runs_are_kept(script):
     ids=lambda value: value.split()[0],
 )
 def test_a_script_prints_its_table_and_draws_its_figure(script, command, row, figure):
-    people = gymnasts(8, exercise=35)
+    people = synthetic_poses(8, exercise=35)
     for clip in people.clips if command.startswith("frame") else ():
         clip.tracks, clip.skeleton = [], None
     assert re.search(rf"^{row} +\d+\.\d+", script(f"{command} --seeds 0", people), re.MULTILINE)

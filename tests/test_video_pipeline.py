@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 
 import stochnet
+from stochnet.inference.request import Request
 from stochnet.media.video import open_video
 from stochnet.runs.run import Run
 from stochnet.skeletons import COCO_18
 from stochnet.store.splits import assign_splits
 from stochnet.store.store import read_store, write_store
-from stochnet.synthetic.poses import gymnasts
+from stochnet.synthetic.poses import synthetic_poses
 from stochnet.tasks.video import VideoTask
 
 SMALL = {"frame_height": 32, "width": 2, "adversary_width": 2, "validations": 1, "validation_examples": 4, "stride": 20}
@@ -24,7 +25,7 @@ SMALL = {"frame_height": 32, "width": 2, "adversary_width": 2, "validations": 1,
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("video")
-    dataset = dataclasses.replace(gymnasts(clips=30), name="gym")
+    dataset = dataclasses.replace(synthetic_poses(clips=30), name="gym")
     assign_splits(dataset)
     write_store(dataset, store := folder / "gym.h5")
     held_out = next(clip for clip in dataset.clips if clip.split == "test")
@@ -64,8 +65,8 @@ def test_a_saved_forecast_composes_the_generators_own_video(made):
     model = stochnet.load(made.video)
     task = VideoTask(model.config, read_store(made.clip).clips)
     window = task.windows("test")[1:2]
-    own = model.generate(task.conditions(window, task.true_poses(window)))["video"][0]
-    [forecast] = model.forecasts(task, window, 1, None, 0, None)
+    own = model.forecaster.forward(task.conditions(window, task.true_poses(window)))["video"][0]
+    [forecast] = model.forecaster.forecasts(task, window, Request(n=1))
     assert np.abs(np.array(list(forecast.pictures(0, 0, model.config.size))) - 127.5 * (own + 1)).max() < 4
 
 

@@ -24,7 +24,7 @@ from report import JSON_HELP, Row, report
 
 from stochnet.store.splits import assign_splits
 from stochnet.store.store import write_store
-from stochnet.synthetic.poses import gymnasts
+from stochnet.synthetic.poses import synthetic_poses
 
 COMMANDS = ("prep", "info", "train", "evaluate", "sample", "render")
 COPIES = {"small": 1, "large": 10}
@@ -57,7 +57,7 @@ def timed(*arguments: object) -> Row:
 
 
 def simulated_people(count: int, path: str) -> str:
-    assign_splits(people := gymnasts(count))
+    assign_splits(people := synthetic_poses(count))
     write_store(people, Path(path), keep_frames=True)
     return path
 

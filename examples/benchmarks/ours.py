@@ -1,12 +1,10 @@
 """stochnet's side of training.py: `ours.py step|warp|training NAME SIZE PATH`."""
 
-import dataclasses
 import json
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -16,35 +14,32 @@ from contestant import hand_over, say, seconds_each, serve
 
 from stochnet import backend
 from stochnet.core.parallel import CORES
+from stochnet.core.registry import TASKS
 from stochnet.layers import dense_image_warp
-from stochnet.networks import get_weights
+from stochnet.networks.weights import get_weights
 from stochnet.runs.data import simulated_data
 from stochnet.runs.presets import configure
-from stochnet.runs.run import Run
-from stochnet.store.frame_cache import KeptVideo
 from stochnet.store.store import read_store
-from stochnet.tasks import task_type
-from stochnet.training.loader import Feed, processes_needed
-from stochnet.training.start import objective_for
-from stochnet.training.trainer import LOOK_EVERY, Trainer
+from stochnet.tasks.task import Task
+from stochnet.training.loader import Loader, processes_needed
+from stochnet.training.setup import trainer_for
+from stochnet.training.trainer import LOG_EVERY, Trainer
+
+UNTIL_EXIT = ExitStack()
 
 
-def trainer_for(preset: str, size: str, settings: dict[str, Any], store: Path | None = None) -> Trainer:
+def task_for(preset: str, size: str, settings: dict[str, Any], store: Path | None = None) -> tuple[Task, str]:
+    """The task, and the name of its data."""
     config = configure(preset, size, settings | {"steps": 10**6, "validations": 1})
-    kind = task_type(config.task)
     dataset = read_store(store) if store and store.exists() else simulated_data(config)
-    config = kind.fit_config(config, dataset.clips)
-    if config.light_convolutions:
-        backend.prefer_whole_operations()
-    unwritten = Run(Path(tempfile.gettempdir()), config, {"name": dataset.name})
-    return Trainer(objective_for(kind(config, dataset.clips)), unwritten)
+    return TASKS[config.task].fitted(config, dataset.clips), dataset.name
 
 
 def bare_step(trainer: Trainer) -> tuple[Callable[[], Any], int]:
     """A call as training makes it, on batches that are on the device already, and the number of steps that it takes."""
-    feed = Feed(trainer.objective, LOOK_EVERY)
-    stack = trainer.step.place(feed.stack(range(feed.depth)))
-    return lambda count=feed.depth: trainer.step.run(stack, count), feed.depth  # type: ignore[misc]
+    loader = Loader(trainer.objective, LOG_EVERY)
+    stack = trainer.step.place(loader.stack(range(loader.depth)))
+    return lambda count=loader.depth: trainer.step.run(stack, count), loader.depth  # type: ignore[misc]
 
 
 def first_term(terms: backend.Tensors) -> float:
@@ -70,13 +65,14 @@ def peak_memory(call: Callable[[], Any]) -> int | None:
 
 def step(network: str, size: str, handover: Path) -> None:
     case = NETWORKS[network]
-    trainer = trainer_for(case.preset, size, case.settings | ((backend.gpu() and case.on_gpu) or {}))
-    settings = {name: value for name, value in dataclasses.asdict(trainer.config).items() if name != "skeleton"}
-    batch = {name: stack[0] for name, stack in Feed(trainer.objective, LOOK_EVERY).stack(range(1)).items()}
+    task, _ = task_for(case.preset, size, case.settings | ((backend.gpu() and case.on_gpu) or {}))
+    trainer = UNTIL_EXIT.enter_context(trainer_for(task))
+    settings = {name: value for name, value in trainer.config if name != "skeleton"}
+    batch = {name: stack[0] for name, stack in Loader(trainer.objective, LOG_EVERY).stack(range(1)).items()}
     hand_over(handover, weights=get_weights(trainer.model), batch=batch, settings=settings)
     call, depth = bare_step(trainer)
     terms = call(1)  # type: ignore[call-arg]
-    losses = {player.loss: float(terms[player.loss]) for player in trainer.players}
+    losses = {group.loss: float(terms[group.loss]) for group in trainer.groups}
     first_term(call())
     device = f"{backend.describe()}, {trainer.model.compute_dtype}"
     serve(call, first_term, depth, losses=losses, memory=peak_memory(call), device=device)
@@ -110,12 +106,13 @@ def warp(_network: str, _size: str, handover: Path) -> None:
 
 def training(preset: str, size: str, stores: Path) -> None:
     """The loop of `stochnet train` between two validations, and its bare step before and after."""
-    trainer = trainer_for(preset, size, {}, stores / f"{preset}.h5")
+    task, data = task_for(preset, size, {}, stores / f"{preset}.h5")
+    trainer = UNTIL_EXIT.enter_context(trainer_for(task))
     call, depth = bare_step(trainer)
     first_term(call())
-    for clip in trainer.objective.task.clips:
-        if isinstance(clip.video, KeptVideo):
-            clip.video.read()  # as after the first epoch
+    for clip in np.unique(trainer.objective.training.clip).tolist():
+        if video := task.clips[clip].video:
+            task.frames.read(clip, range(len(video)))  # as after the first epoch
     with closing(trainer.steps()) as steps:
 
         def advance(count: int) -> float:
@@ -125,14 +122,14 @@ def training(preset: str, size: str, stores: Path) -> None:
             trainer.model.trainable_variables[0].numpy()
             return (time.perf_counter() - started) / count
 
-        advance(LOOK_EVERY * (1 + bool(backend.gpu())))
-        say(data=trainer.run.data["name"], device=backend.describe())
+        advance(LOG_EVERY * (1 + bool(backend.gpu())))
+        say(data=data, device=backend.describe())
         for line in sys.stdin:
             seconds = json.loads(line)
             before = seconds_each(call, first_term, seconds / 4) / depth
             # The batches that were made ahead during the pause are used up before the clock starts.
             rough = advance(depth * (2 * max(CORES, processes_needed()) + 2))
-            real = advance(LOOK_EVERY * max(1, round(seconds / max(rough, before) / LOOK_EVERY)))
+            real = advance(LOG_EVERY * max(1, round(seconds / max(rough, before) / LOG_EVERY)))
             time.sleep(0.2)
             say(seconds=real, bare=(before + seconds_each(call, first_term, seconds / 4) / depth) / 2)
 

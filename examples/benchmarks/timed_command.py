@@ -7,15 +7,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from stochnet_cli.main import main
-
 from stochnet.core.runtime import import_keras
+from stochnet_cli.main import main
 
 command = sys.argv[1]
 if command in ("train", "sample", "evaluate"):
     import_keras()
-owner = pkgutil.resolve_name("stochnet.inference.model:Model" if command == "sample" else "stochnet")
-call = getattr(owner, command)
+module, name = ("stochnet.api.sample", "forecast_clips") if command == "sample" else ("stochnet", command)
+owner = pkgutil.resolve_name(module)
+call = getattr(owner, name)
 spent: list[float] = []
 
 
@@ -26,7 +26,7 @@ def timed(*arguments: Any, **options: Any) -> Any:
     return result
 
 
-setattr(owner, command, timed)
+setattr(owner, name, timed)
 try:
     main(sys.argv[1:])
 finally:

@@ -12,7 +12,7 @@ import numpy as np
 
 import stochnet
 from stochnet.core.options import InputOptions
-from stochnet.runs.preparing import open_data
+from stochnet.runs.sources import open_data
 from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
 FOLDS = ("eth", "hotel", "univ", "zara1", "zara2")

@@ -1,6 +1,5 @@
 """`stochnet info`: the facts about a store, a run, a forecast, a source, or the installation."""
 
-import dataclasses
 import importlib.metadata
 import os
 import platform
@@ -10,26 +9,40 @@ from typing import Any
 
 from .. import __version__
 from ..core import hdf
+from ..core.arguments import PathLike, checked
 from ..core.clip import Dataset
+from ..core.config import Config
 from ..core.forecast import Forecast
 from ..core.options import InputOptions
-from ..readers import read_source
-from ..runs.presets import PRESETS
+from ..runs.configs import by_owner
+from ..runs.presets import configure, preset_for, presets
 from ..runs.run import CONFIG, WEIGHTS, Run, bundled_names
-from ..store.store import read_store
+from ..runs.sources import read_any
 
 
-def info(path: str | os.PathLike[str] | None = None, **options: Any) -> dict[str, Any]:
+@checked
+def info(path: PathLike | None = None, *, size: str = "small", **options: Any) -> dict[str, Any]:
+    """The facts about something, as a dict.
+
+    Args:
+        path: A store, a run, a forecast, a source, or a preset's name. Without it, the installation is described.
+        size: Of a preset: "small" or "paper".
+        **options: A source's input options, such as `tracks` and `fps`.
+    """
     if path is None:
         return _installation()
     path = Path(path)
     if (path / "forecast.h5").is_file():
         path /= "forecast.h5"
-    if (path / CONFIG).is_file() or (not path.exists() and str(path) in bundled_names()):
+    if (path / CONFIG).is_file():
         return _run(Run.open(path))
-    if not hdf.is_hdf(path):
-        return _dataset(read_source(path, InputOptions.of(**options)))
-    return _forecast(Forecast.load(path)) if hdf.kind_of(path) == "forecast" else _dataset(read_store(path))
+    if str(path) in presets() and not path.exists():
+        # `tracks` and `frames` each name a preset and a bundled model.
+        bundled = _run(Run.open(path)) if str(path) in bundled_names() else {}
+        return bundled | {"settings by group": _explained(configure(str(path), size))}
+    if hdf.is_own(path) and hdf.kind_of(path) == "forecast":
+        return _forecast(Forecast.load(path))
+    return _dataset(read_any(path, InputOptions.of(**options)))
 
 
 def _installation() -> dict[str, Any]:
@@ -39,7 +52,7 @@ def _installation() -> dict[str, Any]:
         "python": platform.python_version(),
         **{name: versions.get(name, "not installed") for name in ("keras", "tensorflow", "jax")},
         "backend": os.environ.get("KERAS_BACKEND", "tensorflow"),
-        "presets": list(PRESETS),
+        "presets": list(presets()),
         "bundled models": bundled_names(),
     }
 
@@ -49,8 +62,20 @@ def _run(run: Run) -> dict[str, Any]:
     if (run.path / WEIGHTS).exists():
         _, header = run.load(WEIGHTS)
         facts |= {"best step": header.get("step"), "validation": header.get("validation")}
-    settings = {setting.name: getattr(run.config, setting.name) for setting in dataclasses.fields(run.config)}
-    return facts | {"settings": {name: getattr(value, "name", value) for name, value in settings.items()}}
+    return facts | {"settings": {name: getattr(value, "name", value) for name, value in run.config}}
+
+
+def _explained(config: Config) -> dict[str, dict[str, dict[str, Any]]]:
+    """The value and the meaning of each setting that can be set, by group."""
+    fields = type(config).model_fields
+    return {
+        title: {
+            name: {"value": getattr(config, name), "meaning": fields[name].description}
+            for name in names
+            if name not in config.derived
+        }
+        for title, names in by_owner(config).items()
+    }
 
 
 def _forecast(forecast: Forecast) -> dict[str, Any]:
@@ -80,6 +105,7 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
         "frames a second": sorted({f"{clip.fps:.4g}" if clip.fps else "unknown" for clip in clips}),
         "frames between rows": sorted({clip.frame_step for clip in clips if clip.tracks}),
         "skeleton": sorted({clip.skeleton.name for clip in clips if clip.skeleton}),
+        "preset": preset_for(dataset),
         "classes": len({clip.label for clip in clips if clip.label}),
         f"{'tracks' if tracks else 'clips'} by split": {name: count for name, count in splits.items() if name},
     }

@@ -1,22 +1,22 @@
 """`stochnet prep`: from sources to a store."""
 
 import dataclasses
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.clip import Clip, Dataset
+from ..core.arguments import PathLike, checked, listed
+from ..core.clip import Dataset
+from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..core.outputs import refuse_existing
-from ..readers import read_source
-from ..runs.preparing import STORES, PathLike, open_data, prepare, source_fingerprint
 from ..runs.presets import benchmark_preset
+from ..runs.sources import STORES, prepare, read_any, source_fingerprint
 from ..store.store import write_store
 
 
+@checked
 def prep(
-    sources: PathLike | Sequence[PathLike],
+    sources: Any,
     output: PathLike | None = None,
     *,
     split_by: str | None = None,
@@ -26,15 +26,29 @@ def prep(
     preview: PathLike | None = None,
     **options: Any,
 ) -> Path:
-    """Write one or more sources to a store, by default `data/NAME.h5`, and return its path."""
-    paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
-    input_options = InputOptions.of(**options)
-    dataset = _merged([read_source(path, input_options) for path in paths])
+    """Read sources into a store, and return its path.
+
+    Args:
+        sources: A path, a DataFrame, an array, or a list of these.
+        output: The store; by default `data/NAME.h5`.
+        split_by: "track" or "clip", for data that has no split of its own.
+        keep_frames: Keep whole frames beside object tracks, and not only patches.
+        seed: Of the split.
+        overwrite: Replace an earlier store and preview.
+        preview: A picture on which to draw the tracks.
+        **options: The input options, such as `tracks` and `fps`.
+    """
+    sources, input_options = listed(sources), InputOptions.of(**options)
+    if not sources:
+        raise StochnetError("There is no source to prepare.")
+    dataset = _merged([read_any(source, input_options) for source in sources])
+    if dataset.store:
+        raise StochnetError(f"{dataset.store} is a store already.")
     store = Path(output or STORES / f"{benchmark_preset(dataset.name) or dataset.name}.h5")
     for target in (store, preview):
         if target:
             refuse_existing(Path(target), overwrite)
-    dataset.fingerprint = source_fingerprint(dataset, paths, input_options, split_by, seed)
+    dataset.fingerprint = source_fingerprint(dataset, sources, input_options, split_by, seed)
     prepare(dataset, input_options, split_by, seed)
     if preview:
         from ..drawing.preview import write_preview
@@ -42,11 +56,6 @@ def prep(
         write_preview(dataset, Path(preview))
     write_store(dataset, store, keep_frames)
     return store
-
-
-def read(source: PathLike, **options: Any) -> list[Clip]:
-    """The clips of a store, or of anything that `prep` takes, split as `prep` would. `Model.sample` takes a list."""
-    return open_data(Path(source), InputOptions.of(**options), keep_frames=True, exact=True).clips
 
 
 def _merged(datasets: list[Dataset]) -> Dataset:

@@ -6,28 +6,34 @@ from pathlib import Path
 from typing import Any
 
 from ..core import hdf
+from ..core.arguments import PathLike, checked, listed
 from ..core.errors import StochnetError, unknown
-from ..core.forecast import Forecast
 from ..core.outputs import numbered, refuse_existing
 from ..core.progress import log, track
 from ..drawing.media import Medium
 from ..drawing.records import checked_results, read_log, read_results
 from ..drawing.views import VIEWS, View, kind_of
 from ..readers.forecast_csv import is_forecast_csv, read_csv
+from ..tasks import Forecast
 
 
+@checked
 def render(
-    subject: str | os.PathLike[str] | Forecast | Sequence[dict[str, Any]],
-    output: str | os.PathLike[str] | None = None,
+    subject: Any,
+    output: PathLike | None = None,
     *,
     view: str | None = None,
     example: int | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
-    """Draw one view of the subject and return what was written.
+    """Draw one view, and return the paths written.
 
-    Without `view`, it is the first that suits the suffix of `output`. Without `output`, the drawing goes beside
-    the input, under a name that is free. `example` counts from 0.
+    Args:
+        subject: A `Forecast` or its file, rows of results or their file, or the folders of one or more runs.
+        output: A picture or a video. By default it goes beside the input, under a name that is free.
+        view: One of those in docs/rendering.md; by default the first that suits the suffix of `output`.
+        example: Which of a forecast's examples, from 0.
+        overwrite: Replace an earlier drawing.
     """
     kind, content, stem = _load(subject)
     target = None if output is None else Path(output)
@@ -49,14 +55,18 @@ def _load(subject: Any) -> tuple[str, Any, Path]:
     """The subject's key in VIEWS, what its views take, and the stem of default outputs."""
     if isinstance(subject, Forecast):
         return kind_of(subject), subject, Path("forecast")
-    if not isinstance(subject, str | os.PathLike):
+    subjects = listed(subject)
+    if not subjects or not all(isinstance(each, str | os.PathLike) for each in subjects):
         try:
-            return "results", checked_results(list(subject)), Path("results")
+            return "results", checked_results(subjects), Path("results")
         except (ValueError, TypeError, AttributeError) as error:
-            raise StochnetError(f"Only a path, a forecast or results can be drawn ({error}).") from error
-    path = Path(subject)
+            raise StochnetError(f"Only paths, a forecast or results can be drawn ({error}).") from error
+    path, *more = paths = [Path(each) for each in subjects]
+    if others := [each for each in paths if more and not (each / "log.jsonl").is_file()]:
+        raise StochnetError(f"Only runs can be drawn together, and {others[0]} has no log.jsonl.")
     if (path / "log.jsonl").is_file():
-        return "runs", read_log(path / "log.jsonl"), path / "training"
+        logs = {str(each): read_log(each / "log.jsonl") for each in paths}
+        return "runs", logs, Path("training") if more else path / "training"
     if (path / "config.json").is_file():
         raise StochnetError(f"{path} has no log.jsonl, so there is no training to draw.")
     if path.is_dir():
@@ -67,7 +77,7 @@ def _load(subject: Any) -> tuple[str, Any, Path]:
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
     if path.suffix == ".jsonl":
-        return "runs", read_log(path), path.with_name("training")
+        return "runs", {str(path): read_log(path)}, path.with_name("training")
     if hdf.is_hdf(path):
         forecast = Forecast.load(path)
     elif path.suffix.lower() != ".json" and is_forecast_csv(path):

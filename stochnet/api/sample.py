@@ -1,9 +1,9 @@
 """`stochnet sample`: forecasts of many inputs, each written to a folder of its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.clip import Clip
 from ..core.errors import StochnetError
@@ -11,53 +11,54 @@ from ..core.forecast import Forecast, PointForecast
 from ..core.options import InputOptions
 from ..core.outputs import claim_folder, numbered, refuse_existing
 from ..drawing.overview import write_overview
-from ..inference.inputs import clips_of_path
-from ..inference.model import load
+from ..inference.inputs import clips_to_forecast
+from ..inference.model import forecast_clips
+from ..inference.request import Request
 from ..readers.forecast_csv import write_csv
-from ..tasks.moments import Moments, When
+from ..tasks.moments import Moments
+from .load import load
 
 FORECASTS = Path("forecasts")
 
 
 class Outcome(NamedTuple):
-    name: str
     written: list[Path]
     error: StochnetError | None = None
 
 
 def sample_files(
-    inputs: Sequence[Path],
+    inputs: list[Path],
     output: Path | None,
     run: str | None,
+    video_run: str | None,
+    request: Request,
+    moments: Moments,
     options: InputOptions,
-    at: When = None,
-    overwrite: bool = False,
-    **how: Any,
+    overwrite: bool,
 ) -> Iterator[Outcome]:
-    """One outcome per clip, or per input that cannot be read. `how` goes to `Model.sample`."""
+    """One outcome for each clip, or for each input that cannot be read."""
     if output:
         refuse_existing(output, overwrite)
     if len(inputs) > 1 and (options.tracks or options.poses):
         raise StochnetError("--tracks and --poses belong to one video, and several inputs are given.")
-    moments, model_named, taken = Moments.parse(at), cache(load), set()
+    if video_run and not run:
+        raise StochnetError("--video-run draws the futures of a pose model. Give that with --run.")
+    forecaster_named, taken = cache(lambda name: load(name).forecaster_with(video_run)), set()
     if run:
-        model_named(run)
-    if how.get("video_run"):
-        if not run:
-            raise StochnetError("--video-run draws the futures of a pose model. Give that with --run.")
-        model_named(run).with_video(how["video_run"])
+        forecaster_named(run)
     for path in inputs:
         try:
-            clips = clips_of_path(path, options, moments)
+            clips = clips_to_forecast(path, options, moments)
         except StochnetError as error:
-            yield Outcome(str(path), [], error)
+            yield Outcome([], error)
             continue
         for clip in [clip for clip in clips if clip.tracks] or clips:
             name = path.resolve().stem if len(clips) == 1 else f"{path.resolve().stem}-{clip.name.replace('/', '-')}"
             try:
-                forecast = model_named(run or _bundled_for(clip)).sample([clip], at=at, **how)
+                forecaster = forecaster_named(run or _bundled_for(clip))
+                forecast = forecast_clips(forecaster, forecaster.config, [clip], moments, request)
             except StochnetError as error:
-                yield Outcome(name, [], error)
+                yield Outcome([], error)
                 continue
             if output is None:
                 folder = claim_folder(FORECASTS / name)
@@ -66,7 +67,7 @@ def sample_files(
             else:
                 folder = next(free for free in numbered(output / name) if free not in taken)
             taken.add(folder)
-            yield Outcome(name, write_forecast(forecast, clip, folder))
+            yield Outcome(write_forecast(forecast, clip, folder))
 
 
 def _bundled_for(clip: Clip) -> str:

@@ -1,11 +1,11 @@
 """`stochnet train`: from a preset and data to a run. Everything that can be refused is, before Keras is imported."""
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ..core import hdf
+from ..core.arguments import PathLike, checked
 from ..core.clip import Dataset
 from ..core.cluster import this_worker
 from ..core.config import Config
@@ -13,27 +13,32 @@ from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..core.outputs import claim_folder, numbered
 from ..core.progress import log
+from ..core.registry import TASKS
+from ..drawing.records import read_log
+from ..runs.configs import make_config, unused
 from ..runs.data import own_data, training_data
-from ..runs.preparing import PathLike
 from ..runs.presets import configure
 from ..runs.run import CHECKPOINT, CONFIG, LOG, WEIGHTS, ChiefsRun, Run
-from ..tasks import task_type
+from ..runs.sources import Source
+from . import plugins
 
 RUNS = Path("runs")
 # What a run that starts from another's weights still takes from its own preset and data.
 NOT_INHERITED = ("preset", "steps", "batch_size", "validations", "validation_examples", "seed", "precision", "units")
 
 
+@checked
 def train(
     preset: str,
-    data: PathLike | None = None,
+    data: Source = None,
     output: PathLike | None = None,
     *,
-    scheme: str | None = None,
+    scheme: Any = None,
+    network: Any = None,
     k: int | None = None,
     history: int | None = None,
     horizon: int | None = None,
-    size: str = "small",
+    size: str | None = None,
     steps: int | None = None,
     seed: int | None = None,
     init: PathLike | None = None,
@@ -41,53 +46,78 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     tensorboard: bool = False,
+    callbacks: Sequence[Any] = (),
     on_validation: Callable[[dict[str, Any]], None] | None = None,
     **options: Any,
 ) -> Path:
-    """Train, and return the run's folder. `settings` are those of `--set`; `on_validation` hears each log entry."""
-    named = {"scheme": scheme, "k": k, "history": history, "horizon": horizon, "steps": steps, "seed": seed}
-    given = {name: value for name, value in (named | {"init": init}).items() if value is not None}
-    given |= settings or {}
-    config = _inherit(configure(preset, size, given), given)
-    kind, input_options = task_type(config.task), InputOptions.of(**options)
+    """Train a model, and return its run's folder.
+
+    Args:
+        preset: "drone", "sdd", "eth-ucy", "tracks", "joints", "pose", "frames" or "video".
+        data: A store, anything that `prep` takes, or a list of clips. By default `data/PRESET.h5`, or simulated scenes.
+        output: The run's folder; by default `runs/PRESET-SCHEME`, numbered if that is taken.
+        scheme: A scheme's name, or a `stochnet.Scheme`.
+        network: A network's name, or a subclass of `stochnet.Network`.
+        k, history, horizon, steps, seed: The settings of these names.
+        size: "small", the default, or "paper".
+        init: A run or bundled model whose settings and weights to start from.
+        settings: Any others, as `stochnet.info(preset)` lists them.
+        resume: Continue from the last checkpoint.
+        overwrite: Replace the run in `output`.
+        tensorboard: Also log to `RUN/tensorboard`.
+        callbacks: Keras callbacks, for which an epoch ends at each validation, or functions like `on_validation`.
+        on_validation: Is called with each new line of the log.
+        **options: The input options, such as `tracks` and `fps`.
+
+    Example:
+        stochnet.train("tracks", "tracks.csv", fps=25, scheme="mcbest", settings={"width": 128})
+    """
+    named = {"k": k, "history": history, "horizon": horizon, "steps": steps, "seed": seed, "init": init}
+    given = {name: value for name, value in named.items() if value is not None}
+    given |= {**plugins.settings_of(scheme, network), **(settings or {})}
+    config = _inherit(configure(preset, size or "small", given), given)
+    listeners = [plugins.callback(each) for each in (*callbacks, on_validation) if each is not None]
+    input_options, is_chief = InputOptions.of(**options), this_worker().is_chief
     default = RUNS / f"{preset}-{config.scheme}"
     folder = Path(output) if output else _latest(default) if resume else None
     earlier = Run.open(folder) if folder and resume and (folder / CONFIG).exists() else None
-    is_chief = this_worker().is_chief
     if folder and config.init and Path(config.init).resolve() == folder.resolve():
         raise StochnetError(f"{folder} cannot be replaced by a run that starts from it. Choose another with -o.")
     if folder and not earlier and is_chief:
-        _refuse_occupied(folder, overwrite, resume)
+        _refuse_occupied(folder, overwrite)
 
     dataset = own_data(earlier) if earlier and data is None else training_data(config, data, input_options)
     log.info(f"Data: {dataset.name} ({dataset.store or dataset.format}).")
+    kind = TASKS[config.task]
     if earlier:
         _refuse_changes(earlier, config, given, dataset)
         if _finished_without_checkpoint(earlier):
             return earlier.path
-    config = earlier.config if earlier else kind.fit_config(config, dataset.clips)
-    task = kind(config, dataset.clips)
+    task = kind(earlier.config, dataset.clips) if earlier else kind.fitted(config, dataset.clips)
+    if idle := sorted(unused(task.config) & set(given)):
+        log.warning(f"With this scheme, network and data, these have no effect: {', '.join(idle)}.")
 
-    from .. import backend
-    from ..training.start import objective_for, run_training
+    from ..training.callbacks import tensorboard_log
+    from ..training.setup import trainer_for
 
-    if config.light_convolutions:
-        backend.prefer_whole_operations()
-    with backend.all_devices(config.batch_size):
-        objective = objective_for(task)
+    with trainer_for(task) as trainer, ExitStack() as stack:
         store = dataset.store and str(dataset.store.resolve())
         origin = {"name": dataset.name, "store": store, "fingerprint": dataset.fingerprint}
         if not is_chief:
-            run_training(objective, ChiefsRun(folder or default, config, origin), False, None)
+            log.info(f"Training beside the chief: {trainer.describe()}.")
+            trainer.fit(ChiefsRun(folder or default, task.config, origin))
             return folder or default
-        run = Run(folder or claim_folder(default), config, origin)
-        with run.locked():
-            if not earlier:
-                # Again under the lock: another training may have come and gone while the data was read.
-                _refuse_occupied(run.path, overwrite, resume)
-                run.clear()
-            run.save_config()
-            run_training(objective, run, tensorboard, on_validation)
+        run = Run(folder or claim_folder(default), task.config, origin)
+        stack.enter_context(run.locked())
+        if not earlier:
+            # Again under the lock: another training may have come and gone while the data was read.
+            _refuse_occupied(run.path, overwrite)
+            run.clear()
+        run.save_config()
+        if tensorboard:
+            listeners.append(stack.enter_context(tensorboard_log(run.path / "tensorboard")))
+        log.info(f"Training {run.path}: {trainer.describe()}.")
+        trainer.fit(run, listeners)
     return run.path
 
 
@@ -97,8 +127,11 @@ def _inherit(config: Config, given: Mapping[str, Any]) -> Config:
     parent = Run.open(config.init).config
     if parent.task != config.task:
         raise StochnetError(f"{config.init} forecasts {parent.task}, and this preset trains {config.task}.")
-    own = {name: getattr(config, name) for name in NOT_INHERITED if hasattr(config, name)}
-    return parent.updated(own | {"learning_rate": config.learning_rate / 4, "softening": 0} | {**given})
+    own = {name: value for name, value in config if name in NOT_INHERITED}
+    values = dict(parent) | own | {"learning_rate": config.learning_rate / 4}
+    if "softening" in values:
+        values["softening"] = 0
+    return make_config(config.task, values | dict(given))
 
 
 def _latest(default: Path) -> Path:
@@ -110,22 +143,20 @@ def _latest(default: Path) -> Path:
     return latest
 
 
-def _refuse_occupied(folder: Path, overwrite: bool, resume: bool) -> None:
+def _refuse_occupied(folder: Path, overwrite: bool) -> None:
     if folder.is_file():
         raise StochnetError(f"{folder} is a file, and a run is a folder.")
     if (folder / CONFIG).exists() and not overwrite:
         raise StochnetError(f"{folder} already holds a run. Continue it with --resume, or replace it with --overwrite.")
     if not overwrite and folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
-        raise StochnetError(f"{folder} already exists{' and is not a run' * resume}. Choose another folder with -o.")
+        raise StochnetError(f"{folder} already exists and is not a run. Choose another folder with -o.")
 
 
 def _finished_without_checkpoint(run: Run) -> bool:
     """Checkpoints get deleted to save space. Starting again would then replace trained weights with worse ones."""
     if (run.path / CHECKPOINT).exists() or not (run.path / WEIGHTS).exists():
         return False
-    with hdf.reading(run.path / LOG):
-        lines = (run.path / LOG).read_bytes().splitlines() if (run.path / LOG).exists() else []
-        steps = [json.loads(line)["step"] for line in lines]
+    steps = [line["step"] for line in read_log(run.path / LOG)] if (run.path / LOG).exists() else []
     if run.config.steps in steps:
         return True
     if len(steps) > 1:  # with fewer, it was stopped just before its first checkpoint

@@ -16,7 +16,7 @@ import_keras()
 
 import keras  # noqa: E402
 
-from .common import Function, Player, Tensors  # noqa: E402
+from .common import Function, OptimiserGroup, Tensors  # noqa: E402
 
 ON_JAX = keras.backend.backend() == "jax"
 if TYPE_CHECKING or not ON_JAX:
@@ -24,17 +24,14 @@ if TYPE_CHECKING or not ON_JAX:
 else:
     from . import on_jax as _backend
 
-__all__ = ["Function", "Player", "Tensors"]
+__all__ = ["Function", "OptimiserGroup", "Tensors"]
 
-Adam = _backend.Adam
 Step = _backend.Step
 all_devices = _backend.all_devices
 compile_on_device = _backend.compile_on_device
 from_chief = _backend.from_chief
 fused = _backend.fused
 gpu = _backend.gpu
-independent_parts = _backend.independent_parts
-prefer_whole_operations = _backend.prefer_whole_operations
 replicas = _backend.replicas
 
 
@@ -44,7 +41,7 @@ def best_precision() -> str:
 
 
 def describe() -> str:
-    several = f" ({replicas()} devices)" * (replicas() > 1)
+    several = f" ({replicas()} devices)" if replicas() > 1 else ""
     return f"{'JAX' if ON_JAX else 'TensorFlow'} on {(gpu() or ('the CPU',))[0]}{several}"
 
 

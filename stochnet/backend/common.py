@@ -9,8 +9,8 @@ Tensors = dict[str, Any]
 Function = Callable[[Tensors], Tensors]
 
 
-class Player(NamedTuple):
-    """Weights that descend one of the losses. A GAN has two."""
+class OptimiserGroup(NamedTuple):
+    """Weights that are trained on one of the losses, with their optimiser. A GAN has two."""
 
     loss: str
     weights: list[keras.Variable]

@@ -13,10 +13,9 @@ import numpy as np
 
 from ..core.cluster import this_worker
 from ..core.errors import StochnetError
-from .common import Function, Player, Tensors, mean_terms, usable
+from .common import Function, OptimiserGroup, Tensors, mean_terms, usable
 
 State = dict[int, Any]  # the value of each variable, by its `id`
-Adam = keras.optimizers.Adam
 
 
 @cache
@@ -32,14 +31,6 @@ def _keep_compilations() -> None:
     if gpu() and jax.config.values["jax_compilation_cache_dir"] is None:
         caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(caches / "stochnet" / "jax"))
-
-
-def prefer_whole_operations() -> None:
-    """XLA shares out the cores itself."""
-
-
-def independent_parts() -> int:
-    return 1
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -83,11 +74,11 @@ def from_chief(array: np.ndarray) -> np.ndarray:
 class Step:
     """Updates as a pure function of all variables. Their old buffers are reused for the new values."""
 
-    def __init__(self, model: keras.Layer, losses: Function, players: list[Player], xla: bool) -> None:
+    def __init__(self, model: keras.Layer, losses: Function, groups: list[OptimiserGroup], xla: bool) -> None:
         _keep_compilations()
-        variables = [*model.variables, *(variable for player in players for variable in player.optimizer.variables)]
+        variables = [*model.variables, *(variable for group in groups for variable in group.optimizer.variables)]
         self._variables = list({id(variable): variable for variable in variables}.values())
-        self._losses, self._players = losses, players
+        self._losses, self._groups = losses, groups
         self._by_example = everywhere = None
         if distribution := keras.distribution.distribution():
             mesh = distribution.device_mesh
@@ -119,21 +110,21 @@ class Step:
     def _step(self, values: list[Any], stack: Tensors, index: Any) -> tuple[list[Any], Tensors]:
         before = dict(zip(map(id, self._variables), values, strict=True))
 
-        def scaled_loss(own: list[Any], player: Player) -> tuple[Any, Any]:
-            with self._scope(before | dict(zip(map(id, player.weights), own, strict=True))) as scope:
+        def scaled_loss(own: list[Any], group: OptimiserGroup) -> tuple[Any, Any]:
+            with self._scope(before | dict(zip(map(id, group.weights), own, strict=True))) as scope:
                 terms = mean_terms(self._losses, stack, index)
-                loss = player.optimizer.scale_loss(terms[player.loss])
+                loss = group.optimizer.scale_loss(terms[group.loss])
             return loss, (terms, self._values_in(scope))
 
-        # Each player traces the forward pass again, and XLA merges the copies.
+        # Each group traces the forward pass again, and XLA merges the copies.
         results = [
-            jax.grad(scaled_loss, has_aux=True)([before[id(weight)] for weight in player.weights], player)
-            for player in self._players
+            jax.grad(scaled_loss, has_aux=True)([before[id(weight)] for weight in group.weights], group)
+            for group in self._groups
         ]
         terms, values = results[0][1]
         with self._scope(dict(zip(before, values, strict=True))) as scope:
-            for (gradient, _), player in zip(results, self._players, strict=True):
-                _descend(player, gradient)
+            for (gradient, _), group in zip(results, self._groups, strict=True):
+                _descend(group, gradient)
         return self._values_in(scope), terms
 
     def _scope(self, state: State) -> keras.StatelessScope:
@@ -143,11 +134,11 @@ class Step:
         return [scope.get_current_value(variable) for variable in self._variables]
 
 
-def _descend(player: Player, gradient: list[Any]) -> None:
+def _descend(group: OptimiserGroup, gradient: list[Any]) -> None:
     """`optimizer.apply` would leak values out of the branches in which float16 training skips an update."""
-    own = player.optimizer.variables
-    weights, state = player.optimizer.stateless_apply(
-        [variable.value for variable in own], gradient, [weight.value for weight in player.weights]
+    own = group.optimizer.variables
+    weights, state = group.optimizer.stateless_apply(
+        [variable.value for variable in own], gradient, [weight.value for weight in group.weights]
     )
-    for variable, value in zip([*player.weights, *own], [*weights, *state], strict=True):
+    for variable, value in zip([*group.weights, *own], [*weights, *state], strict=True):
         variable.assign(value)

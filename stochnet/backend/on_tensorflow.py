@@ -1,8 +1,7 @@
 """TensorFlow: graph functions, on one device or on several and several machines through `tf.distribute`."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,9 +11,7 @@ import tensorflow as tf
 
 from ..core.cluster import this_worker
 from ..core.errors import StochnetError
-from ..core.parallel import CORES
-from .common import Function, Player, Tensors, mean_terms, usable
-from .tensorflow_fusing import Adam as Adam
+from .common import Function, OptimiserGroup, Tensors, mean_terms, usable
 from .tensorflow_fusing import fused as fused
 
 tf.get_logger().setLevel("ERROR")
@@ -29,23 +26,6 @@ def gpu() -> tuple[str, float] | None:
         details = tf.config.experimental.get_device_details(device)
         return details.get("device_name", "GPU"), details.get("compute_capability", (0, 0))[0]
     return None
-
-
-def prefer_whole_operations() -> None:
-    """On two cores, run two operations at a time instead of each on both.
-
-    A light convolution ends before a second thread has woken to help. This holds for the rest of the process, and
-    does nothing once TensorFlow has started or where the user has chosen the threads.
-    """
-    chosen = os.environ.get("TF_NUM_INTRAOP_THREADS") or tf.config.threading.get_intra_op_parallelism_threads()
-    if CORES == 2 and not chosen and not gpu():
-        with suppress(RuntimeError):
-            tf.config.threading.set_intra_op_parallelism_threads(1)
-
-
-def independent_parts() -> int:
-    """Into how many parts a long chain of operations is best cut, so that no core waits."""
-    return 2 if CORES == 2 and tf.config.threading.get_intra_op_parallelism_threads() == 1 else 1
 
 
 def compile_on_device(model: keras.Layer, function: Function, xla: bool) -> Function:
@@ -97,18 +77,18 @@ def from_chief(array: np.ndarray) -> np.ndarray:
 
 
 class Step:
-    """One update of every player. `losses` gives named terms per example; a call returns their means."""
+    """One update of every optimiser group. `losses` gives named terms per example; a call returns their means."""
 
-    def __init__(self, model: keras.Layer, losses: Function, players: list[Player], xla: bool) -> None:
-        self._model, self._losses, self._players = model, losses, players
+    def __init__(self, model: keras.Layer, losses: Function, groups: list[OptimiserGroup], xla: bool) -> None:
+        self._model, self._losses, self._groups = model, losses, groups
         self._strategy = tf.distribute.get_strategy() if tf.distribute.has_strategy() else None
         self._compiled = tf.function(self._steps, jit_compile=xla and not self._strategy, autograph=False)
         if self._strategy:
             # XLA cannot compile across devices, so it is given each device's own part.
             self._own_gradients = tf.function(self._gradients_and_statistics, jit_compile=xla, autograph=False)
-            for player in players:
+            for group in groups:
                 # Keras clips each device's gradient and then sums them, where the mean is what should be clipped.
-                getattr(player.optimizer, "inner_optimizer", player.optimizer)._all_reduce_sum_gradients = list
+                getattr(group.optimizer, "inner_optimizer", group.optimizer)._all_reduce_sum_gradients = list
 
     def __call__(self, batch: Mapping[str, np.ndarray]) -> Tensors:
         return self.run(self.place({name: array[None] for name, array in batch.items()}), 1)
@@ -152,18 +132,18 @@ class Step:
 
     def _gradients(self, stack: Tensors, index: Any) -> tuple[list[list[Any]], Tensors]:
         """All gradients are taken before any weight moves."""
-        with tf.GradientTape(persistent=len(self._players) > 1) as tape:
+        with tf.GradientTape(persistent=len(self._groups) > 1) as tape:
             terms = mean_terms(self._losses, stack, index)
-            scaled = [player.optimizer.scale_loss(terms[player.loss]) for player in self._players]
+            scaled = [group.optimizer.scale_loss(terms[group.loss]) for group in self._groups]
         gradients = [
-            tape.gradient(loss, [weight.value for weight in player.weights], unconnected_gradients="zero")
-            for loss, player in zip(scaled, self._players, strict=True)
+            tape.gradient(loss, [weight.value for weight in group.weights], unconnected_gradients="zero")
+            for loss, group in zip(scaled, self._groups, strict=True)
         ]
         return [[tf.convert_to_tensor(part) for part in gradient] for gradient in gradients], terms
 
     def _descend(self, gradients: list[list[Any]]) -> None:
-        for gradient, player in zip(gradients, self._players, strict=True):
-            player.optimizer.apply(gradient, player.weights)
+        for gradient, group in zip(gradients, self._groups, strict=True):
+            group.optimizer.apply(gradient, group.weights)
 
     def _gradients_and_statistics(self, stack: Tensors, index: Any) -> tuple[Any, Tensors, dict[int, Any]]:
         """Updates of running statistics are returned and not made, since making one involves the other devices."""

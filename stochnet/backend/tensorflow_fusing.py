@@ -1,11 +1,10 @@
-"""Pieces of a TensorFlow graph for the CPU that are each run as one kernel."""
+"""Running a piece of a TensorFlow graph for the CPU as one kernel."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 _in_fused_function = ContextVar("in_fused_function", default=False)
@@ -64,22 +63,3 @@ def _is_float(leaf: Any) -> bool:
 
 def _floats(nested: Any) -> list[Any]:
     return list(filter(_is_float, tf.nest.flatten(nested)))
-
-
-class Adam(keras.optimizers.Adam):
-    """The same update as one kernel. Without XLA, Keras' two dozen operations per weight slow down a small network."""
-
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=self._momentums[index].handle,
-            v=self._velocities[index].handle,
-            beta1_power=self.beta_1**step,
-            beta2_power=self.beta_2**step,
-            lr=learning_rate,
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
-            grad=gradient,
-        )

@@ -1,4 +1,4 @@
-"""The one error type that users meet."""
+"""The error that users meet."""
 
 import difflib
 from collections.abc import Iterable
@@ -8,9 +8,16 @@ class StochnetError(Exception):
     """Bad usage or input. The message names the cause and, where there is one, the way out."""
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> StochnetError:
+class UnknownName(StochnetError):
+    kind: str
+    name: str
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UnknownName:
     """The error for a mistyped name: it suggests the nearest one, or lists them all."""
     known = list(known)
-    nearest = difflib.get_close_matches(name, known, n=1)
+    nearest = difflib.get_close_matches(str(name), known, n=1)
     hint = f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(known)}."
-    return StochnetError(f"Unknown {kind} '{name}'. {hint}")
+    error = UnknownName(f"Unknown {kind} '{name}'. {hint}")
+    error.kind, error.name = kind, name
+    return error

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from . import hdf, limits, pictures
 from .errors import StochnetError
@@ -23,9 +24,24 @@ class Scene:
     homography: np.ndarray | None = None  # from that picture's pixel (x, y, 1) to the forecast's units
 
 
+class _SceneEntry(TypedDict):
+    fps: float | None
+    homography: list[list[float]] | None
+
+
+class _Header(TypedDict):
+    type: str
+    fields: dict[str, Any]
+    texts: dict[str, list[str]]
+    scenes: dict[str, _SceneEntry]
+
+
 @dataclass(kw_only=True)
 class Forecast:
+    """n futures for each of N examples. docs/python.md lists the fields."""
+
     kind: ClassVar[str]
+    kinds: ClassVar[dict[str, type["Forecast"]]] = {}
 
     task: str = ""
     scheme: str | None = None
@@ -38,6 +54,10 @@ class Forecast:
     rank: np.ndarray  # [N, n]: 0 for the top future
     probability: np.ndarray | None = None  # [N, n]; None for random draws
     scenes: dict[str, Scene] = field(default_factory=dict)  # by source
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            cls.kinds[cls.kind] = cls
 
     @property
     def samples(self) -> np.ndarray:
@@ -71,6 +91,7 @@ class Forecast:
         return dataclasses.replace(parts[0], scenes=scenes, **joined)
 
     def save(self, path: str | Path) -> None:
+        """Write an HDF5 file that `Forecast.load`, `evaluate` and `render` read."""
         header: dict[str, Any] = {"type": self.kind, "fields": {}, "texts": {}, "scenes": {}}
         with hdf.create(Path(path), "forecast", header) as file:
             for item in dataclasses.fields(self):
@@ -89,24 +110,22 @@ class Forecast:
 
     @staticmethod
     def load(path: str | Path) -> "Forecast":
-        file, header = hdf.open_checked(Path(path), "forecast")
-        with file, hdf.reading(Path(path)):
-            values = header["fields"] | {name: np.array(texts, str) for name, texts in header["texts"].items()}
-            values |= {name: hdf.get(file, name) for name in file if not name.startswith(("header", "scene_"))}
-            if values.get("skeleton"):
-                values["skeleton"] = Skeleton.from_json(values["skeleton"])
-            values["scenes"] = {
-                source: Scene(
-                    scene["fps"],
-                    pictures.from_jpeg(hdf.get(file, f"scene_{number}")) if f"scene_{number}" in file else None,
-                    None if scene["homography"] is None else np.reshape(scene["homography"], (3, 3)),
-                )
-                for number, (source, scene) in enumerate(header["scenes"].items())
-            }
-            forecast = {kind.kind: kind for kind in Forecast.__subclasses__()}[header["type"]](**values)
-            if any(len(array) != len(forecast) for array in forecast._arrays().values()):
+        """Read a file that `save` or `stochnet sample` wrote."""
+        arrays, header = hdf.load(Path(path), "forecast", _Header)
+        scenes = {}
+        with hdf.reading(Path(path)):
+            for number, (source, scene) in enumerate(header["scenes"].items()):
+                jpeg, homography = arrays.pop(f"scene_{number}", None), scene["homography"]
+                picture = None if jpeg is None else pictures.from_jpeg(jpeg)
+                scenes[source] = Scene(scene["fps"], picture, np.reshape(homography, (3, 3)) if homography else None)
+            values = header["fields"] | arrays | {name: np.array(texts, str) for name, texts in header["texts"].items()}
+            kind = Forecast.kinds.get(header["type"])
+            if kind is None:
+                raise ValueError(f"its type is '{header['type']}'")
+            forecast = hdf.checked(kind, values | {"scenes": scenes})
+            if any(array.shape[:1] != forecast.rank.shape[:1] for array in forecast._arrays().values()):
                 raise ValueError("its arrays differ in length")
-            limits.check_count("The horizon", forecast.future_frame.shape[1], limits.HORIZON)
+        limits.check_count("The horizon", forecast.future_frame.shape[-1], limits.HORIZON)
         return forecast
 
 
@@ -126,94 +145,32 @@ class PointForecast(Forecast):
     def samples(self) -> np.ndarray:
         return self.points.astype(np.float32)
 
+    def top(self, n: int) -> Self:
+        """Each example's n top-ranked futures, in the order drawn."""
+        kept = np.nonzero(self.rank < n)
+        points, rank = (array[kept].reshape(len(self), n, *array.shape[2:]) for array in (self.points, self.rank))
+        probability = None if self.probability is None else self.probability[kept].reshape(rank.shape)
+        if probability is not None:
+            probability = probability / probability.sum(1, keepdims=True)
+        return dataclasses.replace(self, points=points, rank=rank, probability=probability)
+
 
 @dataclass(kw_only=True)
-class FrameForecast(Forecast):
-    """Futures of a picture, kept as the last frame and one small flow each; pictures are made on demand."""
-
-    kind = "frames"
+class PictureForecast(Forecast):
+    """Futures of a picture. Each model has a subclass that keeps its small output and makes pictures on demand."""
 
     last: np.ndarray  # uint8 [N, H, W, 3] at the source's size
     observed: np.ndarray  # uint8 [N, history, h, w, 3], reduced: the frames that lead up to the forecast
-    flow: np.ndarray  # [N, n, h, w, (dx, dy)] float16, in source pixels: how each pixel of the next frame has moved
-    deferred: np.ndarray | None = None  # [N, h', w', 2]: motion that pauses for a repeated frame, and then goes on
-    persistence: float = 1.0  # the share of its speed that motion keeps from one frame to the next
-    divergence: float = 0.0  # after the first frame, futures part from the top one faster by this factor
-
-    def flows(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
-        """For each step, the whole displacement since the last observed frame, in pixels of `size`."""
-        source_size = pictures.size_of(self.last[example])
-        size = size or source_size
-        grid = min(size, pictures.size_of(self.flow[example, future]))
-
-        def on_grid(flow: np.ndarray) -> np.ndarray:
-            return _scaled(pictures.resize(flow.astype(np.float32), grid), source_size, grid)
-
-        step = total = on_grid(self.flow[example, future])
-        if self.divergence and self.future_frame.shape[1] > 1:
-            step = step + self.divergence * (step - on_grid(self.flow[example, self.rank[example].argmin()]))
-        reach = int(np.clip(np.abs(step).max() + 1, max(grid) / 100, max(grid) / 20))
-        if self.deferred is not None:
-            step = step + on_grid(self.deferred[example])
-        for index in range(self.future_frame.shape[1]):
-            if index:
-                # Motion travels with what moves. Spreading it first stretches the ground, not the body.
-                step = pictures.spread(step, reach, power=1)
-                step = self.persistence * pictures.warp(step, step)
-                total = step + pictures.warp(total, step)
-            yield pictures.resize(_scaled(total, grid, size), size)
 
     def pictures(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
-        """One future's frames. Each is a single warp of the last observed frame, so none is blurrier than the first."""
-        last = pictures.resize(self.last[example], size) if size else self.last[example]
-        return (pictures.warp(last, flow) for flow in self.flows(example, future, size))
+        """One future's frames, at the source's size or at `size`, which is a width and a height."""
+        raise NotImplementedError
 
     @cached_property
     def samples(self) -> np.ndarray:
-        return _all_pictures(self)
-
-
-@dataclass(kw_only=True)
-class VideoForecast(Forecast):
-    """Generated video, kept as the generator's small layers; pictures are made on demand, at any size."""
-
-    kind = "video"
-
-    last: np.ndarray  # uint8 [N, H, W, 3] at the source's size
-    observed: np.ndarray  # uint8 [N, history, h, w, 3], reduced
-    paint: np.ndarray  # uint8 [N, n, T, h, w, 3] at the generator's size: the whole video, if it has no flow
-    flow: np.ndarray | None = None  # float16 [N, n, T, h, w, (dx, dy)] in source pixels, since the last frame
-    masks: np.ndarray | None = None  # uint8 [N, n, T, h, w, 2]: how much of a pixel is moved, and how much painted
-    past: np.ndarray  # [N, history, J, 2]: the observed poses, in source pixels
-    poses: np.ndarray | None = None  # [N, n, T, J, 2]: those that each future was made from
-    skeleton: Skeleton | None = None
-
-    def pictures(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
-        source_size = pictures.size_of(self.last[example])
-        size = size or source_size
-        last = pictures.resize(self.last[example], size)
-        for step, paint in enumerate(self.paint[example, future]):
-            picture = pictures.resize(paint, size)
-            if self.flow is not None and self.masks is not None:
-                flow = _scaled(self.flow[example, future, step].astype(np.float32), source_size, size)
-                moved, painted = pictures.resize(self.masks[example, future, step], size).transpose(2, 0, 1)
-                copied = pictures.over(pictures.warp(last, pictures.resize(flow, size)), last, moved)
-                picture = pictures.over(picture, copied, painted)
-            yield picture
-
-    @cached_property
-    def samples(self) -> np.ndarray:
-        return _all_pictures(self)
-
-
-def _all_pictures(forecast: FrameForecast | VideoForecast) -> np.ndarray:
-    shape = (*forecast.rank.shape, forecast.future_frame.shape[1], *forecast.last.shape[1:])
-    limits.check_limit("The size in bytes of all pictures at once", int(np.prod(shape)), limits.ARRAY_BYTES)
-    samples = np.empty(shape, np.uint8)
-    for example, future in np.ndindex(forecast.rank.shape):
-        samples[example, future] = list(forecast.pictures(example, future))
-    return samples
-
-
-def _scaled(flow: np.ndarray, old: tuple[int, int], new: tuple[int, int]) -> np.ndarray:
-    return flow if old == new else pictures.scale_flow(flow, new[0] / old[0], new[1] / old[1])
+        shape = (*self.rank.shape, self.future_frame.shape[1], *self.last.shape[1:])
+        limits.check_limit("The size in bytes of all pictures at once", int(np.prod(shape)), limits.ARRAY_BYTES)
+        samples = np.empty(shape, np.uint8)
+        for example, future in np.ndindex(self.rank.shape):
+            samples[example, future] = list(self.pictures(example, future))
+        return samples

@@ -19,7 +19,7 @@ from .errors import StochnetError
 Arrays = dict[str, np.ndarray]
 
 
-class Stacker:
+class Worker:
     """One process, and the stack [depth, B, ...] that it fills."""
 
     def __init__(self, stack: Callable[[range], Arrays], example: Arrays) -> None:
@@ -65,20 +65,20 @@ def shared_array(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 
 
 @contextmanager
-def forked_stackers(
+def forked_workers(
     stack: Callable[[range], Arrays], processes: int
 ) -> Iterator[Callable[[range], AbstractContextManager[Arrays]]]:
     """Gives a function, for any thread, that lends out the stacked batches of some steps for the length of a block."""
-    idle: SimpleQueue[Stacker] = SimpleQueue()
+    idle: SimpleQueue[Worker] = SimpleQueue()
 
     @contextmanager
     def stacked(steps: range) -> Iterator[Arrays]:
-        stacker = idle.get()
+        worker = idle.get()
         try:
-            stacker.fill(steps)
-            yield stacker.stack
+            worker.fill(steps)
+            yield worker.stack
         finally:
-            idle.put(stacker)
+            idle.put(worker)
 
     example = stack(range(1))
     with ExitStack() as running:
@@ -89,6 +89,6 @@ def forked_stackers(
             # Python and JAX warn that the backend's threads are not copied either. The children never call it.
             warnings.filterwarnings("ignore", ".*fork")
             for _ in range(processes):
-                idle.put(stacker := Stacker(stack, example))
-                running.callback(stacker.close)
+                idle.put(worker := Worker(stack, example))
+                running.callback(worker.close)
         yield stacked

@@ -6,10 +6,10 @@ Files may come from anyone, so nothing in one may point outside it, and every bl
 import io
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
@@ -18,10 +18,10 @@ from . import limits
 from .errors import StochnetError
 from .outputs import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHUNK_BYTES = 2**20
-# What h5py, json and NumPy raise when a file's content is not what its header promises.
-DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, RuntimeError, OverflowError)
+HDF5_FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)  # h5py's, for a damaged file
+Checked = TypeVar("Checked")
 
 
 class _Sink(io.FileIO):
@@ -66,19 +66,31 @@ def put(file: h5py.File, name: str, array: np.ndarray) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report whatever goes wrong while a file's content is interpreted as damage to that file."""
+def reading(path: Path, faults: tuple[type[Exception], ...] = (OSError, ValueError)) -> Iterator[None]:
+    """Report content that cannot be read, or that fails a check, as damage to the file."""
     try:
         yield
-    except DAMAGE as error:
+    except faults as error:
         raise StochnetError(f"{path} is damaged, or was not written by stochnet ({error}).") from error
+
+
+def checked(schema: type[Checked], content: Any) -> Checked:
+    """A file's content as a dataclass or a TypedDict. Code that uses the result need not doubt its types."""
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    try:
+        adapter = TypeAdapter(tuple[schema], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
+        return adapter.validate_python((content,))[0]
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}") from None
 
 
 def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[str, Any]]:
     """The open file and its header. The caller closes the file."""
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
-    with reading(path):
+    with reading(path, HDF5_FAULTS):
         file = h5py.File(path, "r", locking=False)
         # Listing a damaged index in sorted order crashes HDF5. Walking it as stored reports the damage instead.
         file.id.links.iterate(lambda _: None, order=h5py.h5.ITER_NATIVE)
@@ -91,8 +103,32 @@ def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[s
     return file, header
 
 
+def load(path: Path, kind: str, schema: Any = dict) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """All of a file's arrays, and its header."""
+    file, header = open_checked(path, kind)
+    with file, reading(path):
+        return {name: get(file, name) for name in file if name != "header"}, checked(schema, header)
+
+
+def save(path: Path, kind: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None:
+    with create(path, kind, header) as file:
+        for name, array in arrays.items():
+            put(file, name, array)
+
+
 def is_hdf(path: Path) -> bool:
     return path.is_file() and (path.suffix == ".h5" or h5py.is_hdf5(path))
+
+
+def is_own(path: Path) -> bool:
+    """Whether an HDF5 file is stochnet's. One that cannot be opened counts as such, and is then reported as damaged."""
+    if not is_hdf(path):
+        return False
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return file.id.links.exists(b"header")
+    except HDF5_FAULTS:
+        return True
 
 
 def kind_of(path: Path) -> str:
@@ -124,5 +160,7 @@ def _check_array(file: h5py.File, name: str, path: Path) -> None:
 
 
 def get(file: h5py.File, name: str) -> np.ndarray:
+    if name not in file:
+        raise ValueError(f"it has no array '{name}'")
     limits.check_limit(f"The size of '{name}' in bytes", file[name].nbytes, limits.ARRAY_BYTES)
     return file[name][()]

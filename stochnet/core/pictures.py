@@ -60,8 +60,9 @@ def over(front: np.ndarray, back: np.ndarray, opacity: np.ndarray) -> np.ndarray
     return cv2.blendLinear(front, back, share, 1 - share)
 
 
-def scale_flow(flow: np.ndarray, along_x: float, along_y: float) -> np.ndarray:
-    return cv2.transform(flow, np.diag([along_x, along_y]))
+def scale_flow(flow: np.ndarray, old: tuple[int, int], new: tuple[int, int]) -> np.ndarray:
+    """A flow in pixels of a picture of the size `old`, in those of the size `new`."""
+    return flow if old == new else cv2.transform(flow, np.diag(np.divide(new, old)))
 
 
 def speed(flow: np.ndarray) -> np.ndarray:

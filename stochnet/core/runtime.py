@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from .errors import StochnetError
 
@@ -23,6 +24,15 @@ def import_keras() -> None:
             importlib.import_module("keras")
     except ModuleNotFoundError as error:
         raise StochnetError(f"Keras cannot start on {backend}: {error}. Install it, or set KERAS_BACKEND.") from error
+
+
+class _LazyOps:
+    def __getattr__(self, name: str) -> Any:
+        import_keras()
+        return getattr(sys.modules["keras"].ops, name)
+
+
+ops = _LazyOps()  # `keras.ops` for modules that are also used without a network, and must then load quickly
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Charts of results and of training logs. Figures are made directly, so pyplot's state is never touched."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ Row = dict[str, Any]
 
 BASELINES = ("still", "constant-velocity", "sampled-constant-velocity", "copy-last-frame", "flow-extrapolation")
 BASELINE_DASHES = (":", "--", "-.", ":", "--")
+DASHES = {"train": "-", "validation": "--"}
 CURVES = {
     "topk": ("Top-k error", "k, by rank"),
     "topk_ade": ("Top-k ADE", "k, by rank"),
@@ -29,45 +30,67 @@ def result_curves(rows: Sequence[Row], metrics: Sequence[str] = tuple(CURVES)) -
     if not groups:
         raise StochnetError(f"There is nothing to draw: no result has a {' or '.join(metrics)} curve.")
     metrics = [metric for metric in metrics if any(_curve(row, metric).size for row in rows)]
-    figure, axes = _panels(len(groups), len(metrics), legend_width=2.2)
+    figure, axes = _panels(len(groups), len(metrics), legend_width=3)
     for panels, ((task, data, split, units), group) in zip(axes, groups.items(), strict=True):
         legend: dict[int, Any] = {}
+        hidden: set[int] = set()
         for panel, metric in zip(panels, metrics, strict=True):
-            legend |= _plot_results(panel, group, metric)
+            lines = _plot_results(panel, group, metric)
+            legend |= lines
             title, across = CURVES[metric]
             if metric == "topk" and task in ("objects", "joints", "pose"):
                 title = "Top-k velocity error"
             panel.set(title=title, xlabel=across, ylabel=_literal(units))
-            panel.set_ylim(bottom=0)
+            hidden |= _scale_to_models(panel, lines, group)
         names = [_literal(str(group[index].get("name", ""))) for index in legend]
+        names = [
+            f"{name} (off the scale)" if index in hidden else name for index, name in zip(legend, names, strict=True)
+        ]
         heading = _literal(", ".join(filter(None, (data, split))))
         panels[-1].legend(legend.values(), names, title=heading, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return Chart(figure)
 
 
-def loss_curves(lines: Sequence[Row]) -> Chart:
-    """A panel for each term of the log, with training and validation together where they share a name."""
-    series: dict[str, dict[str, list[tuple[float, float]]]] = {}
+def _scale_to_models(panel: Any, lines: dict[int, Any], rows: Sequence[Row]) -> set[int]:
+    """Fit the axis to the models and to baselines near them. Returns the rows that are then out of sight."""
+    curves = {index: np.array(line.get_ydata(), float) for index, line in lines.items()}
+    models = [curve for index, curve in curves.items() if rows[index].get("name") not in BASELINES]
+    if not models:
+        return set()
+    low, high = np.nanmin(np.concatenate(list(curves.values()))), np.nanmax(np.concatenate(models))
+    reach = high + 0.5 * max(high - low, 0.1 * high)
+    high = max(value for curve in curves.values() for value in curve if value <= reach)
+    margin = 0.06 * (high - low) or 0.05 * high or 1
+    panel.set_ylim(max(0, low - margin), high + margin)
+    return {index for index, curve in curves.items() if np.nanmin(curve) > high + margin}
+
+
+def loss_curves(logs: Mapping[str, Sequence[Row]]) -> Chart:
+    """A panel for each term of the logs. Each run has a colour, and validation is dashed."""
+    series: dict[str, dict[tuple[int, str], list[tuple[float, float]]]] = {}
     for part in ("train", "validation"):
-        for line in lines:
-            for term, value in (line.get(part) or {}).items():
-                if isinstance(value, int | float):
-                    series.setdefault(term, {}).setdefault(part, []).append((line["step"], value))
+        for run, lines in enumerate(logs.values()):
+            for line in lines:
+                for term, value in (line.get(part) or {}).items():
+                    if isinstance(value, int | float):
+                        series.setdefault(term, {}).setdefault((run, part), []).append((line["step"], value))
     if not series:
-        raise StochnetError("There is nothing to draw: the run has logged no step yet.")
+        raise StochnetError("There is nothing to draw: no step has been logged yet.")
     columns = 2 if len(series) == 4 else min(len(series), 3)
-    figure, axes = _panels(-(-len(series) // columns), columns)
+    figure, axes = _panels(-(-len(series) // columns), columns, legend_width=2.2)
     for panel in axes.flat[len(series) :]:
         panel.remove()
-    for panel, (term, parts) in zip(axes.flat, series.items(), strict=False):
-        for part, points in parts.items():
+    for panel, (term, curves) in zip(axes.flat, series.items(), strict=False):
+        for (run, part), points in curves.items():
             marker = "o" if len(points) <= 30 else None
-            panel.plot(*np.transpose(points), "C0" if part == "train" else "C1", marker=marker, ms=3, label=part)
-        values = np.array([value for points in parts.values() for _, value in points])
+            panel.plot(*np.transpose(points), DASHES[part], color=f"C{run % 10}", marker=marker, ms=3)
+        values = np.array([value for points in curves.values() for _, value in points])
         # The first steps' losses would otherwise flatten all the rest.
         scale = "log" if values.min() > 0 and values.max() > 20 * values.min() else "linear"
         panel.set(title=_literal(term), xlabel="step", yscale=scale)
-        panel.legend(frameon=False)
+    keys = [axes[0, 0].plot([], color=f"C{run % 10}")[0] for run in range(len(logs))]
+    keys += [axes[0, 0].plot([], dashes, color="0.4")[0] for dashes in DASHES.values()]
+    figure.legend(keys, [*map(_literal, logs), *DASHES], frameon=False, loc="outside right upper")
     return Chart(figure)
 
 

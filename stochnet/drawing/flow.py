@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..core import pictures
-from ..core.forecast import FrameForecast
+from ..tasks.frame_forecast import FrameForecast
 from . import futures
 from .canvas import scaled
 from .grid import cell_size, tile

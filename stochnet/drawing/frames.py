@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..core import pictures
-from ..core.forecast import FrameForecast, VideoForecast
+from ..core.forecast import PictureForecast
+from ..tasks.frame_forecast import FrameForecast
 from . import futures
 from .grid import cell_size, tile
 from .media import Animation, Still
@@ -29,7 +30,7 @@ def grid_video(observed: Iterable[np.ndarray], ahead: dict[str, Iterable[np.ndar
     return Animation(frames(), min(fps or GRID_FPS, GRID_FPS))
 
 
-def grid(forecast: FrameForecast | VideoForecast, example: int | None = None) -> Animation:
+def grid(forecast: PictureForecast, example: int | None = None) -> Animation:
     example = example or 0
     size = _cell(forecast, example)
     # The stored history ends with a reduced copy of the last frame, and the futures continue from the sharp one.
@@ -43,18 +44,18 @@ def sheet(forecast: FrameForecast, example: int | None = None) -> Still:
     return Still(tile([labelled(deque(frames, maxlen=1)[0], name) for name, frames in ahead.items()]))
 
 
-def each_future(forecast: FrameForecast | VideoForecast, example: int | None = None) -> list[Animation]:
+def each_future(forecast: PictureForecast, example: int | None = None) -> list[Animation]:
     """Top first, at the source's size and speed, with nothing written on them."""
     example = example or 0
     fps = futures.steps_per_second(forecast, example)
     return [Animation(forecast.pictures(example, future), fps) for future in futures.ranked(forecast, example)]
 
 
-def _cell(forecast: FrameForecast | VideoForecast, example: int) -> tuple[int, int]:
+def _cell(forecast: PictureForecast, example: int) -> tuple[int, int]:
     return cell_size(forecast.rank.shape[1], pictures.size_of(forecast.last[example]))
 
 
-def _small_futures(forecast: FrameForecast | VideoForecast, example: int) -> dict[str, Iterable[np.ndarray]]:
+def _small_futures(forecast: PictureForecast, example: int) -> dict[str, Iterable[np.ndarray]]:
     size = _cell(forecast, example)
     return {
         futures.caption(forecast, example, future): forecast.pictures(example, future, size)

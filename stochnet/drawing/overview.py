@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ..core.clip import Clip
-from ..core.forecast import Forecast, PointForecast, VideoForecast
+from ..core.forecast import Forecast, PointForecast
 from ..core.progress import log, track
+from ..tasks.video_forecast import VideoForecast
 from . import frames, futures, paths, video
 from .canvas import shows_on_picture
 from .media import Medium

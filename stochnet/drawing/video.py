@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..core import pictures
-from ..core.forecast import VideoForecast
+from ..tasks.video_forecast import VideoForecast
 from . import futures
 from .canvas import scaled
 from .grid import tile

@@ -39,7 +39,7 @@ VIEWS: dict[str, dict[str, View]] = {
         "topk": View(lambda rows, _: curves.result_curves(rows, ("topk", "topk_ade")), CHART),
         "first-n": View(lambda rows, _: curves.result_curves(rows, ("first_n",)), CHART),
     },
-    "runs": {"loss": View(lambda lines, _: curves.loss_curves(lines), CHART)},
+    "runs": {"loss": View(lambda logs, _: curves.loss_curves(logs), CHART)},
 }
 
 

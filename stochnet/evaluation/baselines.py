@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 
 from ..core import pictures
-from ..core.forecast import FrameForecast, PointForecast
+from ..core.forecast import PointForecast
 from ..core.noise import Draws
+from ..tasks.frame_forecast import FrameForecast
 from ..tasks.motion import measure_flow
 
 
@@ -48,9 +49,6 @@ def last_flow(before: np.ndarray, last: np.ndarray) -> np.ndarray:
     return np.stack(flows)[:, None]
 
 
-def flow_extrapolation(like: FrameForecast, flow: np.ndarray, damping: float) -> FrameForecast:
+def flow_extrapolation(still: FrameForecast, flow: np.ndarray, damping: float) -> FrameForecast:
     """The last flow again, damped. At 0 this is copy-last-frame."""
-    rank = np.zeros((len(like), 1), int)
-    return dataclasses.replace(
-        like, flow=damping * flow, deferred=None, rank=rank, probability=None, scheme=None, draw=None
-    )
+    return dataclasses.replace(still, flow=damping * flow)

@@ -88,13 +88,13 @@ def interval(resampled: np.ndarray) -> list[float] | None:
 
 def with_differences(results: list[Result]) -> list[dict[str, Any]]:
     """The rows, each with its paired difference from the first row that was scored on the same examples."""
-    firsts: dict[tuple[str, str], Result] = {}
+    firsts: dict[str, Result] = {}
     rows = []
     for result in results:
         if "error" in result.row:
             rows.append(result.row)
             continue
-        first, difference = firsts.setdefault((result.row["data"], result.examples), result), None
+        first, difference = firsts.setdefault(result.examples, result), None
         if first is not result:
             metric = headline(result.row)
             difference = {
@@ -103,5 +103,5 @@ def with_differences(results: list[Result]) -> list[dict[str, Any]]:
                 "value": result.row["metrics"][metric] - first.row["metrics"][metric],
                 "interval": interval(np.subtract(result.resampled, first.resampled)),
             }
-        rows.append(result.row | {"difference": difference})
+        rows.append(result.row | {"example_set": f"{key_of(result.examples):016x}", "difference": difference})
     return rows

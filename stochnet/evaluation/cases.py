@@ -1,113 +1,132 @@
-"""From a run or a forecast file to a trial: its forecasts, and the examples that they are of."""
+"""A case is what gets scored: some examples, and the forecasts that a run, a file or a function gives of them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import dataclasses
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
-from ..core import limits
 from ..core.clip import Dataset
-from ..core.errors import StochnetError, unknown
+from ..core.config import Config, Count, setting
+from ..core.errors import StochnetError
 from ..core.forecast import Forecast, PointForecast
-from ..inference.model import DRAWS, Model
-from ..inference.pose_to_video import VideoModel
-from ..runs.run import Run
-from ..store.splits import SPLITS, period
-from ..tasks import task_type
+from ..core.noise import key_of
+from ..core.progress import log
+from ..core.registry import TASKS
+from ..inference.forecaster import Forecaster
+from ..inference.request import Request
+from ..store.splits import period
+from ..tasks.points import PointsTask
 from ..tasks.task import Task, Windows
-from ..tasks.video import VideoConfig
-from .forecast_files import read_forecast, with_truth
-from .video_evaluator import CLASSIFIERS
+from .forecast_files import on_windows, with_truth
+from .functions import forecasts_of_function
 
 
-@dataclass(frozen=True)
-class Request:
-    """What is asked of every item alike."""
-
-    split: str | None
-    n: int
-    draw: str | None
-    horizon: int | None
-    seed: int
-    most: int | None
-    classifier: str
-
-    def __post_init__(self) -> None:
-        limits.check_count("n", self.n, limits.FUTURES)
-        for kind, value, known in (
-            ("split", self.split, (*SPLITS, "all")),
-            ("way to draw", self.draw, DRAWS),
-            ("classifier", self.classifier, CLASSIFIERS),
-        ):
-            if value not in (None, *known):
-                raise unknown(kind, str(value), known)
+class EvaluationRequest(Request):
+    split: Literal["train", "val", "test", "all"] | None = setting(None, "By default test for runs, and all for files")
+    most: Count | None = setting(None, "At most so many evenly spaced examples")
+    classifier: Literal["imagenet", "untrained", "none"] = setting("imagenet", "The encoder behind the video metrics")
 
 
 @dataclass
-class Trial:
-    forecasts: Iterable[Forecast]  # a few examples at a time, in the order of `windows`
-    task: Task[Any] | None  # None for a file that holds its own truth
+class Examples:
+    task: Task[Any] | None  # None for a forecast that holds its own truth
     windows: Windows | None
+    fingerprint: str  # of the data
+    n: int  # the futures that a baseline may give
+    described: dict[str, Any]  # the `data`, `split`, `history` and `horizon` of the rows
+
+    @property
+    def protocol(self) -> int:
+        """Cases that have this in common share their baselines."""
+        keys = self.task.keys(self.windows) if self.task and self.windows else None
+        return key_of(self.fingerprint, self.described, self.n, keys, getattr(self.task, "step", None))
+
+
+@dataclass
+class Case:
+    examples: Examples
+    forecasts: Iterable[Forecast]  # a few examples at a time, in their order
     n: int
-    described: dict[str, Any]  # the `data`, `split`, `history` and `horizon` of its rows
-    poses: str | None = None  # where a video generator's come from
+    described: dict[str, Any] = field(default_factory=dict)  # further fields of its row
 
 
-def takes_poses(run: Run) -> bool:
-    return isinstance(run.config, VideoConfig) and run.config.from_poses
-
-
-def trial_of_run(run: Run, pose_run: Run | None, dataset: Dataset, request: Request) -> Trial:
-    model = VideoModel(run, Model(pose_run) if pose_run else None) if run.config.task == "video" else Model(run)
-    split, horizon = request.split or "test", request.horizon or run.config.horizon
-    # A frame model is trained on one step and forecasts any number, so its examples must be that long.
-    config = run.config.updated({"horizon": horizon}) if run.config.task == "frames" else run.config
-    task = task_type(config.task)(config, dataset.clips)
+def examples_for(config: Config, dataset: Dataset, request: EvaluationRequest) -> Examples:
+    split, horizon = request.split or "test", request.horizon or config.horizon
+    task = TASKS[config.task].to_score(config, dataset.clips, horizon)
     windows = task.windows(split)
     windows = windows.spread(request.most or len(windows))
     if not len(windows):
         raise StochnetError(
             f"The {split} split of {dataset.name} has no stretch of {config.history} observed and "
-            f"{config.horizon} future steps. `--split all` uses every example."
+            f"{task.config.horizon} future steps. `--split all` uses every example."
         )
-    if split == "test" and (seen := np.isin(task.origins(windows), model.trained_on).sum()):
+    described = {"data": task.data_name(dataset.name), "split": split, "history": config.history, "horizon": horizon}
+    return Examples(task, windows, dataset.fingerprint, request.n, described)
+
+
+def case_of_run(forecaster: Forecaster, examples: Examples, request: EvaluationRequest) -> Case:
+    task, windows, described = examples.task, examples.windows, examples.described
+    assert task and windows
+    if described["split"] == "test" and (seen := np.isin(task.origins(windows), forecaster.trained_on).sum()):
         raise StochnetError(
-            f"It was trained on {seen:,} of the tracks or clips in the test split of {dataset.name}, so a test "
+            f"It was trained on {seen:,} of the tracks or clips in the test split of {described['data']}, so a test "
             "score would flatter it. `--split all` scores them, and says so."
         )
-    if pose_run and request.draw == "modes":
-        raise StochnetError("Video metrics compare distributions, so they need random draws, not --draw modes.")
-    draw = request.draw or ("random" if pose_run else None)
-    return Trial(
-        model.forecasts(task, windows, request.n, draw, request.seed, horizon),
-        task,
-        windows,
-        request.n,
-        {"data": task.data_name(dataset.name), "split": split, "history": config.history, "horizon": horizon},
-        str(pose_run.path) if pose_run else "true" if takes_poses(run) else None,
+    asked = forecaster.request_to_score(request.updated({"horizon": described["horizon"]}))
+    return Case(examples, forecaster.forecasts(task, windows, asked), request.n, forecaster.describe())
+
+
+def case_of_function(function: Callable[..., Any], examples: Examples) -> Case:
+    assert examples.task and examples.windows
+    horizon = examples.described["horizon"]
+    return Case(
+        examples, forecasts_of_function(function, examples.task, examples.windows, horizon, examples.n), examples.n
     )
 
 
-def trial_of_file(path: Path, dataset: Dataset | None, request: Request) -> Trial:
-    forecast, task, windows = with_truth(read_forecast(path), dataset)
+def case_beside(name: str, forecast: Forecast, examples: Examples) -> Case | None:
+    """The forecast on those of a run's examples that it holds, if there are any, with no more futures than the run."""
+    if not (isinstance(forecast, PointForecast) and isinstance(examples.task, PointsTask) and examples.windows):
+        return None
+    shared, windows = on_windows(forecast, examples.task, examples.windows, examples.described["horizon"])
+    if not len(windows):
+        return None
+    if len(windows) < len(examples.windows):
+        log.info(f"{name} has {len(windows):,} of the runs' {len(examples.windows):,} examples, so those get a table.")
+    if len(windows) < len(forecast):
+        log.info(
+            f"{name} has {len(forecast):,} examples, and is scored on the {len(windows):,} that the runs have too."
+        )
+    if shared.rank.shape[1] > examples.n:
+        log.info(f"{name} has {shared.rank.shape[1]} futures. Its top {examples.n} are scored, as -n says.")
+        shared = shared.top(examples.n)
+    return _case_of(shared, dataclasses.replace(examples, windows=windows))
+
+
+def case_of_forecast(forecast: Forecast, dataset: Dataset | None, request: EvaluationRequest) -> Case:
+    """The forecast on all of its examples whose future is known."""
+    forecast, task, windows = with_truth(forecast, dataset)
     if request.split and task and windows:
         inside = _inside(task, windows, request.split)
         if not inside.any():
             raise StochnetError(f"None of its examples is in the {request.split} split.")
         forecast, windows = forecast.take(inside), windows[inside]
-    n, size, history = forecast.rank.shape[1], 1, task and task.config.history
-    if isinstance(forecast, PointForecast):
-        size, history = max(1, 4096 // n), forecast.past.shape[1]
     described = {
         "data": dataset.name if dataset else forecast.source[0].item(),
         "split": (task and request.split) or "all",
-        "history": history,
+        "history": task.config.history if task else vars(forecast)["past"].shape[1],
         "horizon": forecast.future_frame.shape[1],
     }
-    parts = (forecast.take(slice(start, start + size)) for start in range(0, len(forecast), size))
-    return Trial(parts, task, windows, n, described)
+    fingerprint = dataset.fingerprint if dataset else str(key_of(vars(forecast)["past"], vars(forecast)["truth"]))
+    return _case_of(forecast, Examples(task, windows, fingerprint, forecast.rank.shape[1], described))
+
+
+def _case_of(forecast: Forecast, examples: Examples) -> Case:
+    n = forecast.rank.shape[1]
+    size = max(1, 4096 // n) if isinstance(forecast, PointForecast) else 1
+    return Case(examples, (forecast.take(slice(start, start + size)) for start in range(0, len(forecast), size)), n)
 
 
 def _inside(task: Task[Any], windows: Windows, split: str) -> np.ndarray:

@@ -12,10 +12,10 @@ from ..core.errors import StochnetError
 from ..core.noise import key_of
 from ..core.progress import log, track
 from ..layers.imagenet import load_imagenet
-from ..networks import build, get_weights, set_weights
 from ..networks.actions import STREAMS, StreamEncoder, StreamHeads
 from ..networks.network import Tensors
-from ..runs.preparing import CACHE
+from ..networks.weights import get_weights, set_weights
+from ..runs.sources import CACHE
 from ..store.splits import period
 from ..tasks.motion import measure_flow
 from ..tasks.task import Arrays, Windows
@@ -29,7 +29,7 @@ SEGMENTS = 3  # a video is seen as the frame that ends each of so many parts, an
 FLOW_SCALE = 4.0  # pixels; faster motion saturates
 STRIDE = 8  # frames between the stretches of a clip that it learns from
 MOST_STRETCHES = 4000
-STEPS, LOOK_EVERY = 300, 10
+STEPS, VALIDATE_EVERY = 300, 10
 
 
 def streams(video: np.ndarray) -> Arrays:
@@ -52,11 +52,11 @@ class ActionClassifier:
         keras.utils.set_random_seed(0)
         network, self.heads = StreamEncoder(whole=encoder == "imagenet"), StreamHeads(len(self.classes))
         blank = np.zeros((1, *SIZE, 3), np.uint8)
-        build(network, {stream: array[None] for stream, array in streams(blank).items()})
+        network({stream: keras.KerasTensor((1, *array.shape)) for stream, array in streams(blank).items()})
         if encoder == "imagenet":
             load_imagenet(network.inception)
         self._encoder = backend.compile_forward(network, network, xla=bool(backend.gpu()))
-        build(self.heads, self._encode([blank]))
+        self.heads(self._encode([blank]))
         self._heads = backend.compile_forward(self.heads, self.heads, xla=False)
 
         self.path = CACHE / f"classifier-{key}.h5"
@@ -115,10 +115,10 @@ class ActionClassifier:
             logits = self.heads({stream: batch[stream] for stream in STREAMS})["logits"]
             return {"loss": -ops.sum(truth * ops.log_softmax(logits), axis=(1, 2))}
 
-        optimizer = backend.Adam(1e-3, weight_decay=1.0)
+        optimizer = keras.optimizers.Adam(1e-3, weight_decay=1.0)
         optimizer.build(self.heads.trainable_variables)
-        player = backend.Player("loss", self.heads.trainable_variables, optimizer)
-        step, random, kept = backend.Step(self.heads, losses, [player], False), np.random.default_rng(0), []
+        group = backend.OptimiserGroup("loss", self.heads.trainable_variables, optimizer)
+        step, random, kept = backend.Step(self.heads, losses, [group], False), np.random.default_rng(0), []
         features, labels = self._standardised(training[0]), training[1]
         for number in range(1, STEPS + 1):
             chosen = random.integers(len(labels), size=128)
@@ -126,7 +126,7 @@ class ActionClassifier:
             dropped = {name: 2 * array[chosen] for name, array in features.items()}
             dropped = {name: array * (random.random(array.shape) < 0.5) for name, array in dropped.items()}
             step(dropped | {"label": labels[chosen]})
-            if number % LOOK_EVERY == 0:
+            if number % VALIDATE_EVERY == 0:
                 right = self._classify(validation[0])["probabilities"][np.arange(len(validation[1])), validation[1]]
                 kept.append((-np.log(right + 1e-12).mean(), get_weights(self.heads)))
         set_weights(self.heads, min(kept, key=lambda pair: pair[0])[1])
@@ -136,13 +136,9 @@ class ActionClassifier:
             self.accuracy = float((self._classify(test[0])["probabilities"].argmax(1) == test[1]).mean())
 
     def _save(self) -> None:
-        with hdf.create(self.path, "classifier", {"classes": self.classes, "accuracy": self.accuracy}) as file:
-            for name, array in (get_weights(self.heads) | self.statistics).items():
-                hdf.put(file, name, array)
+        hdf.save(self.path, "classifier", get_weights(self.heads) | self.statistics, {"accuracy": self.accuracy})
 
     def _load(self) -> None:
-        file, header = hdf.open_checked(self.path, "classifier")
-        with file, hdf.reading(self.path):
-            arrays = {name: hdf.get(file, name) for name in file}
-            set_weights(self.heads, arrays)
-            self.statistics, self.accuracy = {stream: arrays[stream] for stream in STREAMS}, header["accuracy"]
+        arrays, header = hdf.load(self.path, "classifier")
+        set_weights(self.heads, arrays)
+        self.statistics, self.accuracy = {stream: arrays[stream] for stream in STREAMS}, header["accuracy"]

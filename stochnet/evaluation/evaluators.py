@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import StochnetError
-from ..core.forecast import FrameForecast, PointForecast
+from ..core.forecast import PictureForecast, PointForecast
 from ..core.noise import Draws, key_of, mix
 from ..tasks.frames import FramesTask
 from ..tasks.points import PointsTask
@@ -19,7 +19,7 @@ from .frame_metrics import frame_metrics, psnr, squared_errors
 from .point_metrics import min_ade, point_metrics, scorable
 
 
-class Judge(ABC):
+class Evaluator(ABC):
     @abstractmethod
     def score(self, forecast: Any, windows: Any, with_baselines: bool) -> dict[str, Arrays]:
         """Metrics per example: the forecast's under "", and each baseline's under its name."""
@@ -29,7 +29,7 @@ class Judge(ABC):
         return Scores()
 
 
-class PointJudge(Judge):
+class PointEvaluator(Evaluator):
     TURNS = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
     PACES = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
     UNTUNED = (0.3, 0.3)
@@ -64,7 +64,7 @@ class PointJudge(Judge):
         )
 
 
-class FrameJudge(Judge):
+class FrameEvaluator(Evaluator):
     DAMPINGS = (0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
     UNTUNED = 0.5
     TUNING_EXAMPLES = 150
@@ -72,16 +72,16 @@ class FrameJudge(Judge):
     def __init__(self, task: FramesTask, horizon: int) -> None:
         self.task, self.horizon = task, horizon
 
-    def score(self, forecast: FrameForecast, windows: Windows, with_baselines: bool) -> dict[str, Arrays]:
+    def score(self, forecast: PictureForecast, windows: Windows, with_baselines: bool) -> dict[str, Arrays]:
         frames = self.task.source_frames(windows, -1, self.horizon)
         if frames.shape[2:] != forecast.last.shape[1:]:
             sizes = (f"{array.shape[-2]}x{array.shape[-3]}" for array in (forecast.last, frames))
             raise StochnetError("The forecast's frames are {}, and the data's are {}.".format(*sizes))
         forecasts = {"": forecast}
         if with_baselines:
-            flow = self._flow(frames)
-            forecasts["copy-last-frame"] = baselines.flow_extrapolation(forecast, flow, 0)
-            forecasts["flow-extrapolation"] = baselines.flow_extrapolation(forecast, flow, self.damping)
+            still, flow = self.task.standing(windows, self.horizon), self._flow(frames)
+            forecasts["copy-last-frame"] = baselines.flow_extrapolation(still, flow, 0)
+            forecasts["flow-extrapolation"] = baselines.flow_extrapolation(still, flow, self.damping)
         return {name: frame_metrics(each, frames[:, 2:]) for name, each in forecasts.items()}
 
     def _flow(self, frames: np.ndarray) -> np.ndarray:

@@ -1,16 +1,14 @@
 """Finding a forecast file's examples in a data set, so that any tool's output is scored like a run's."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core import hdf
 from ..core.clip import Clip, Dataset
 from ..core.errors import StochnetError
-from ..core.forecast import Forecast, FrameForecast, PointForecast, VideoForecast
-from ..readers.forecast_csv import read_csv
+from ..core.forecast import Forecast, PictureForecast, PointForecast
+from ..tasks.frame_forecast import FrameForecast
 from ..tasks.frames import FramesConfig, FramesTask
 from ..tasks.points import PointsConfig, PointsTask
 from ..tasks.task import Task, Windows
@@ -20,8 +18,25 @@ from .point_metrics import scorable
 Matched = tuple[Forecast, Task[Any] | None, Windows | None]
 
 
-def read_forecast(path: Path) -> Forecast:
-    return Forecast.load(path) if hdf.is_hdf(path) else read_csv(path)
+def on_windows(
+    forecast: PointForecast, task: PointsTask[Any], windows: Windows, horizon: int
+) -> tuple[PointForecast, Windows]:
+    """The windows that the forecast holds, and its futures of those, with the task's past and truth."""
+    like = task.standing(windows, horizon)
+    own_joints = forecast.skeleton.joints if forecast.skeleton else ("",)
+    joints = like.skeleton.joints if like.skeleton else ("",)
+    if forecast.future_frame.shape[1] < horizon or not set(joints) <= set(own_joints):
+        return like, windows[:0]
+    sources = np.where(forecast.source == "", task.clip_names[0] if len(task.clips) == 1 else "", forecast.source)
+    places = {key: row for row, key in enumerate(zip(sources, forecast.track, forecast.frame, strict=True))}
+    rows = np.array([places.get(key, -1) for key in zip(like.source, like.track, like.frame, strict=True)])
+    order = [own_joints.index(joint) for joint in joints]
+    held = (rows >= 0) & np.isclose(forecast.future_frame[rows, :horizon], like.future_frame, 0, 1e-3).all(1)
+    if forecast.past.shape[1]:  # another recording may have the same names
+        held &= np.isclose(forecast.past[rows, -1][:, order], like.past[:, -1], equal_nan=True).all((1, 2))
+    shared = forecast.take(rows[held])
+    futures = {name: getattr(shared, name) for name in ("rank", "probability", "scheme", "draw")}
+    return dataclasses.replace(like.take(held), points=shared.points[:, :, :horizon, order], **futures), windows[held]
 
 
 def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
@@ -34,7 +49,7 @@ def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
         known = np.zeros(len(forecast), bool)
         if forecast.past.shape[1]:
             known = scorable(forecast)
-    elif isinstance(forecast, FrameForecast | VideoForecast) and dataset:
+    elif isinstance(forecast, PictureForecast) and dataset:
         history, horizon = forecast.observed.shape[1], forecast.future_frame.shape[1]
         if isinstance(forecast, FrameForecast):
             height, width = forecast.last.shape[1:3]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..core.forecast import FrameForecast
+from ..core.forecast import PictureForecast
 from .point_metrics import best_of_first, closest
 
 BEST_PSNR = 100.0  # for identical frames, whose PSNR is infinite
@@ -13,7 +13,7 @@ def psnr(squared_error: np.ndarray) -> np.ndarray:
     return 10 * np.log10(255**2 / np.maximum(squared_error, 255**2 / 10 ** (BEST_PSNR / 10)))
 
 
-def squared_errors(forecast: FrameForecast, truth: np.ndarray) -> np.ndarray:
+def squared_errors(forecast: PictureForecast, truth: np.ndarray) -> np.ndarray:
     """[N, n], against uint8 frames [N, T, H, W, 3]."""
     errors = np.zeros(forecast.rank.shape)
     for example, future in np.ndindex(errors.shape):
@@ -22,7 +22,7 @@ def squared_errors(forecast: FrameForecast, truth: np.ndarray) -> np.ndarray:
     return errors
 
 
-def frame_metrics(forecast: FrameForecast, truth: np.ndarray) -> dict[str, np.ndarray]:
+def frame_metrics(forecast: PictureForecast, truth: np.ndarray) -> dict[str, np.ndarray]:
     errors, top = squared_errors(forecast, truth), forecast.rank.argmin(1)
     ssim = [
         np.mean([similarity(*pair) for pair in zip(forecast.pictures(example, future), truth[example], strict=True)])

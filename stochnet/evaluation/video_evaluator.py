@@ -6,18 +6,17 @@ import numpy as np
 
 from ..core import pictures
 from ..core.errors import StochnetError
-from ..core.forecast import VideoForecast
 from ..core.progress import log
 from ..tasks.task import Arrays, Windows
 from ..tasks.video import VideoTask
+from ..tasks.video_forecast import VideoForecast
 from .bootstrap import ALWAYS, Result, Scores, headline, interval, number, resamples
-from .evaluators import Judge
+from .evaluators import Evaluator
 from .video_metrics import inception_score, mmd
 
 if TYPE_CHECKING:
     from .classifier import ActionClassifier
 
-CLASSIFIERS = ("imagenet", "untrained", "none")  # what its encoder is
 SCORED_SIDE = 384
 
 
@@ -32,7 +31,7 @@ def classifier_for(task: VideoTask, encoder: str, data: str) -> "ActionClassifie
     return ActionClassifier(task, encoder, data)
 
 
-class VideoJudge(Judge):
+class VideoEvaluator(Evaluator):
     def __init__(self, task: VideoTask, classifier: "ActionClassifier | None") -> None:
         self.task, self.classifier = task, classifier
 

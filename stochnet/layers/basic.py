@@ -29,7 +29,7 @@ def dense(units: int, activation: str | None = "relu", gain: float = 1.0, **opti
 
 
 def head(units: int, gain: float = 0.1) -> keras.layers.Dense:
-    """A linear output in float32 under any precision, since coordinates and log-odds need the digits."""
+    """A linear output in float32 under any precision, since coordinates and logits need the digits."""
     return dense(units, None, gain, dtype="float32")
 
 
@@ -54,7 +54,17 @@ def through(layers: Sequence[keras.Layer], features: Tensor) -> Tensor:
 
 def flat(features: Tensor, keep: int = 1) -> Tensor:
     """Everything after the first `keep` axes as one axis."""
-    return ops.reshape(features, (*features.shape[:keep], int(np.prod(features.shape[keep:]))))
+    return ops.reshape(features, (-1, *features.shape[1:keep], int(np.prod(features.shape[keep:]))))
+
+
+def merge_draws(features: Tensor) -> Tensor:
+    """[B, K, ...] to [B K, ...]."""
+    return ops.reshape(features, (-1, *features.shape[2:]))
+
+
+def split_draws(features: Tensor, draws: int) -> Tensor:
+    """[B K, ...] to [B, K, ...]."""
+    return ops.reshape(features, (-1, draws, *features.shape[1:]))
 
 
 def joined(parts: Sequence[Tensor], dtype: str) -> Tensor:

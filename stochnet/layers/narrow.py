@@ -23,4 +23,4 @@ class NarrowConv(keras.layers.Conv2D):
             return super().call(features)
         shifted = [ops.pad(self.kernel, [(0, 0), (i, together - 1 - i), (0, 0), (0, 0)]) for i in range(together)]
         outputs = ops.conv(features, ops.concatenate(shifted, axis=-1), (1, together), "same")
-        return ops.reshape(outputs + ops.tile(self.bias, together), (*features.shape[:3], self.filters))
+        return ops.reshape(outputs + ops.tile(self.bias, together), (-1, *features.shape[1:3], self.filters))

@@ -10,7 +10,7 @@ import numpy as np
 from keras import ops
 
 from ..core.skeleton import Skeleton
-from .basic import HeNormal, Tensor, dense, flat, head, joined
+from .basic import HeNormal, Tensor, dense, flat, head, joined, split_draws
 
 State = Sequence[Tensor]  # h and c [B, ...] of each cell in turn; empty before the first step
 
@@ -27,7 +27,7 @@ class Cells(keras.Layer):
         ]
 
     def call(self, features: Tensor, state: State, beside: Tensor | None = None) -> tuple[Tensor, State]:
-        state = state or [ops.zeros((features.shape[0], self.width), self.compute_dtype)] * (2 * len(self.cells))
+        state = state or [ops.zeros((ops.shape(features)[0], self.width), self.compute_dtype)] * (2 * len(self.cells))
         after: list[Tensor] = []
         for level, cell in enumerate(self.cells):
             if level and beside is not None:
@@ -48,7 +48,7 @@ class WholeBody(keras.Layer):
     def call(self, joints: Tensor, given: Sequence[Tensor], state: State) -> tuple[Tensor, State]:
         """`joints` [B, J, F] and other features [B, ...] to velocities [B, J, 2], or else to the top layer."""
         top, state = self.cells(self.encoder(joined([flat(joints), *given], self.compute_dtype)), state)
-        return top if self.decoder is None else ops.reshape(self.decoder(top), (*joints.shape[:2], 2)), state
+        return top if self.decoder is None else ops.reshape(self.decoder(top), (-1, joints.shape[1], 2)), state
 
 
 class Part(keras.Layer):
@@ -63,10 +63,10 @@ class Part(keras.Layer):
         self.decoder = head(2 * len(own[0])) if decodes else None
 
     def call(self, joints: Tensor, given: Sequence[Tensor], state: State) -> tuple[Tensor, State]:
-        batch, sides = joints.shape[0], len(self._own)
+        sides = len(self._own)
 
         def by_side(features: Tensor) -> Tensor:
-            return ops.reshape(features, (batch * sides, -1))
+            return ops.reshape(features, (-1, flat(features).shape[1] // sides))
 
         own = by_side(ops.take(joints, self._own, axis=1))
         around = by_side(ops.take(joints, np.concatenate([self._own, self._neighbours], axis=1), axis=1))
@@ -74,7 +74,7 @@ class Part(keras.Layer):
         node = self.node(joined([own, *shared], self.compute_dtype))
         top, state = self.cells(self.edge(around), [by_side(each) for each in state], node)
         output = top if self.decoder is None else self.decoder(top)
-        return ops.reshape(output, (batch, -1)), [ops.reshape(each, (batch, -1)) for each in state]
+        return flat(split_draws(output, sides)), [flat(split_draws(each, sides)) for each in state]
 
 
 class Structure(keras.Layer):
@@ -100,5 +100,5 @@ class Structure(keras.Layer):
         results = [part(joints, given, state[i * each : (i + 1) * each]) for i, part in enumerate(self.parts)]
         output = ops.concatenate([output for output, _ in results], axis=1)
         if self._order is not None:
-            output = ops.take(ops.reshape(output, (*joints.shape[:2], 2)), self._order, axis=1)
+            output = ops.take(ops.reshape(output, (-1, joints.shape[1], 2)), self._order, axis=1)
         return output, [tensor for _, own in results for tensor in own]

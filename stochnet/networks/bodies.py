@@ -5,7 +5,7 @@ from keras import ops
 from ..layers.basic import Tensor, dense, flat, joined
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.paths import squashed, velocities
-from ..tasks.bodies import BodiesConfig
+from ..tasks.bodies import BodiesBatch, BodiesConfig
 from .network import Network, Tensors
 
 
@@ -14,7 +14,7 @@ def joint_velocities(poses: Tensor) -> Tensor:
     return ops.swapaxes(velocities(ops.swapaxes(poses, 1, 2)), 1, 2)
 
 
-def future_poses(inputs: Tensors) -> Tensor:
+def future_poses(inputs: BodiesBatch) -> Tensor:
     """The last observed pose and the true ones after it, [B, 1 + T, J, (x, y, present)]."""
     last, mask = inputs["past"][:, -1:], inputs["mask"][..., None]
     return ops.concatenate([last, ops.concatenate([(last[..., :2] + inputs["target"]) * mask, mask], -1)], axis=1)
@@ -27,11 +27,11 @@ class BodyNetwork(Network):
 
     def __init__(self, config: BodiesConfig, learned_prior: bool, recognition_width: int) -> None:
         super().__init__(config, learned_prior)
-        assert config.skeleton
-        self.joints = len(config.skeleton.joints)
+        self.joints = config.joints
         self.convolutional = config.crops > 0
-        self.future_encoder, self.posterior_head = dense(recognition_width), GaussianHead(config.latent)
-        if config.scheme == "regression":
+        if self.scheme.uses_posterior:
+            self.future_encoder, self.posterior_head = dense(recognition_width), GaussianHead(config.latent)
+        if self.scheme.deterministic:
             # The spread of each velocity's error on validation data, which `--draw noisy` adds as Gaussian noise.
             shape = (config.horizon, self.joints, 2)
             self.error_spread = self.add_weight(shape, "zeros", trainable=False, name="error_spread", autocast=False)
@@ -40,15 +40,15 @@ class BodyNetwork(Network):
         """Poses [..., J, 3] and the steps into them, as features [..., J, 5]."""
         return ops.concatenate([2 * poses[..., :2], 2 * squashed(steps / self.settings.speed), poses[..., 2:]], -1)
 
-    def observed(self, inputs: Tensors) -> Tensor:
+    def observed(self, inputs: BodiesBatch) -> Tensor:
         return self.described(inputs["past"], joint_velocities(inputs["past"]))
 
-    def offsets(self, steps: Tensor, batch: int) -> Tensor:
+    def offsets(self, steps: Tensor, draws: int) -> Tensor:
         """A decoder's velocities [B K, ...], summed into offsets [B, K, T, J, 2]."""
-        steps = ops.reshape(steps, (batch, -1, self.settings.horizon, self.joints, 2))
+        steps = ops.reshape(steps, (-1, draws, self.settings.horizon, self.joints, 2))
         return ops.cumsum(ops.cast(steps, "float32"), axis=2) * self.settings.speed
 
-    def posterior(self, context: Tensors, inputs: Tensors) -> Gaussian:
+    def posterior(self, context: Tensors, inputs: BodiesBatch) -> Gaussian:
         """The Future Encoder: one hidden layer on the true velocities and the summary of the past."""
         steps = joint_velocities(future_poses(inputs))[:, 1:] / self.settings.speed
         seen = joined([flat(2 * squashed(steps)), flat(inputs["mask"]) / 2, context["summary"]], self.compute_dtype)

@@ -2,9 +2,10 @@
 
 import keras
 
-from ..layers.basic import Tensor, flat, head, signed
+from ..layers.basic import Tensor, flat, head
 from ..layers.volumes import Normed, halving
-from ..tasks.video import VideoConfig
+from ..tasks.video import VideoBatch, VideoConfig
+from .configured import ConfiguredModel
 from .network import Tensors
 from .pose_gan import LEAK, PoseGenerator, WarpGenerator
 from .video_gan import TwoStreamGenerator
@@ -13,7 +14,7 @@ GENERATORS = {"pose-gan": PoseGenerator, "pose-warp": WarpGenerator, "video-gan"
 
 
 class Discriminator(keras.Layer):
-    """Five 3D layers from a video in [-1, 1] to the log-odds [B] that it is real. The fifth spans its whole input."""
+    """Five 3D layers from a video in [-1, 1] to the logit [B] that it is real. The fifth spans its whole input."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -26,18 +27,18 @@ class Discriminator(keras.Layer):
         return self.verdict(flat(video))[:, 0]
 
 
-class Gan(keras.Model):
+class Gan(ConfiguredModel, name="gan"):
     """Every generator gives `video` [B, T, H, W, 3] in [-1, 1], and the layers that it is composed of."""
 
     convolutional = True
 
     def __init__(self, config: VideoConfig) -> None:
-        super().__init__(autocast=False)
+        super().__init__(config)
         self.generator: keras.Layer = GENERATORS[config.scheme](config)
         self.discriminator = Discriminator(config.adversary_width)
 
-    def call(self, inputs: Tensors) -> Tensors:
-        """The generator's output. Only with a `target` is the discriminator run, and so built."""
-        if "target" in inputs:
-            self.discriminator(signed(inputs["target"], "float32"))
-        return self.generator(inputs)
+    def call(self, inputs: VideoBatch, training: bool = False) -> Tensors:
+        return self.generator(inputs, training=training)
+
+    def run_every_layer(self, batch: VideoBatch) -> Tensor:
+        return self.discriminator(self.generator(batch)["video"])

@@ -3,11 +3,12 @@
 import keras
 from keras import ops
 
-from ..layers.basic import HeNormal, Tensor, dense, flat, head, joined, signed, through
+from ..layers.basic import HeNormal, Tensor, dense, flat, head, joined, merge_draws, signed, through
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
 from ..layers.upsampling import SkipDecoder
 from ..layers.warp import sample_bilinear
+from ..tasks.bodies import BodiesBatch
 from ..tasks.joints import JointsConfig
 from .bodies import BodyNetwork
 from .network import Tensors
@@ -37,11 +38,11 @@ class JointsNetwork(BodyNetwork):
         self.scene, self.top = dense(config.width, gain=0.5), dense(config.width)
         self.motion = dense(config.width) if config.motion else None
 
-    def start(self) -> None:
+    def load_pretrained(self) -> None:
         if self.settings.imagenet:
             load_imagenet(self.inception)
 
-    def encode(self, inputs: Tensors) -> Tensors:
+    def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
         pictured = ops.cast(inputs["pictured"][:, None, None, None], self.compute_dtype)
         maps = [each * pictured for each in self.inception(stacked(inputs["crops"], self.settings))]
         # The whole Inception ends in an average. A shallower one needs its map to tell where things are.
@@ -51,12 +52,12 @@ class JointsNetwork(BodyNetwork):
         summary = self.top(joined(parts, self.compute_dtype))
         return {"summary": summary} | self.share(maps, summary, inputs)
 
-    def share(self, maps: list[Tensor], summary: Tensor, inputs: Tensors) -> Tensors:
+    def share(self, maps: list[Tensor], summary: Tensor, inputs: BodiesBatch) -> Tensors:
         """The decoder's work that does not depend on z."""
         raise NotImplementedError
 
 
-class IndexedNetwork(JointsNetwork):
+class IndexedNetwork(JointsNetwork, name="indexed"):
     """Decodes to a feature map, reads it at each joint's pixel, and gives each joint a linear layer of its own.
 
     The last layer before those is 1x1, so it is computed at the joints alone.
@@ -75,23 +76,23 @@ class IndexedNetwork(JointsNetwork):
             dtype="float32",
         )
 
-    def share(self, maps: list[Tensor], summary: Tensor, inputs: Tensors) -> Tensors:
+    def share(self, maps: list[Tensor], summary: Tensor, inputs: BodiesBatch) -> Tensors:
         pixels = inputs["pixels"][:, -1]
         own = [read_at(maps[0], pixels, self.settings.crop_pixels)]
         if self.settings.motion:
             own.append(flat(ops.swapaxes(self.observed(inputs), 1, 2), 2))
         finest = self.from_skip(joined(own, self.compute_dtype))
-        return {"pixels": pixels, "finest": finest} | self.decoder.share(maps[1:], summary)
+        return {"pixels": pixels, "finest": finest} | self.decoder(maps[1:], summary)
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
-        batch, draws, _ = latents.shape
+        draws = latents.shape[1]
         pixels, finest = (ops.repeat(context[name], draws, axis=0) for name in ("pixels", "finest"))
         above = read_at(self.decoder.expand(context, latents), pixels, self.settings.crop_pixels)
         steps = self.per_joint(ops.relu(finest + self.from_above(above)))  # [B K, J, 2 T]
-        return self.offsets(ops.swapaxes(ops.reshape(steps, (batch * draws, self.joints, -1, 2)), 1, 2), batch)
+        return self.offsets(ops.swapaxes(ops.reshape(steps, (-1, self.joints, self.settings.horizon, 2)), 1, 2), draws)
 
 
-class DenseNetwork(JointsNetwork):
+class DenseNetwork(JointsNetwork, name="dense"):
     """Four fully connected layers on the encoder's top layer and z."""
 
     def __init__(self, config: JointsConfig) -> None:
@@ -100,14 +101,9 @@ class DenseNetwork(JointsNetwork):
         self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
         self.decoder = [dense(width), dense(width), head(2 * self.joints * config.horizon)]
 
-    def share(self, maps: list[Tensor], summary: Tensor, inputs: Tensors) -> Tensors:
+    def share(self, maps: list[Tensor], summary: Tensor, inputs: BodiesBatch) -> Tensors:
         return {"shared": self.from_summary(summary)}
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
-        batch, draws, _ = latents.shape
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
-        return self.offsets(through(self.decoder, ops.reshape(hidden, (batch * draws, -1))), batch)
-
-
-def joints_network(config: JointsConfig) -> JointsNetwork:
-    return (IndexedNetwork if config.decoder == "indexed" else DenseNetwork)(config)
+        return self.offsets(through(self.decoder, merge_draws(hidden)), latents.shape[1])

@@ -2,13 +2,15 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import keras
 from keras import ops
 
 from ..layers.alexnet import AlexNet
-from ..layers.basic import Tensor, dense, flat, head, joined, signed, through
+from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, signed, through
 from ..layers.recurrent import State, Structure, WholeBody
+from ..tasks.bodies import BodiesBatch
 from ..tasks.pose import PoseConfig
 from .bodies import BodyNetwork, future_poses, joint_velocities
 from .network import Tensors
@@ -22,39 +24,40 @@ class PoseNetwork(BodyNetwork):
         if config.crops:
             self.alexnet, self.scene = AlexNet(config.encoder_width), dense(max(1, config.width // 4), gain=0.5)
 
-    def picture(self, inputs: Tensors) -> list[Tensor]:
+    def picture(self, inputs: BodiesBatch, training: bool) -> list[Tensor]:
         """The last frame's features, if the model takes frames; zeros for an example that has none."""
         if not self.settings.crops:
             return []
-        # Only a training step has the target beside the inputs.
-        scene = self.scene(self.alexnet(signed(inputs["crops"], self.compute_dtype), training="target" in inputs))
+        scene = self.scene(self.alexnet(signed(inputs["crops"], self.compute_dtype), training=training))
         return [scene * ops.cast(inputs["pictured"][:, None], scene.dtype)]
 
 
-class RecurrentNetwork(PoseNetwork):
+class RecurrentNetwork(PoseNetwork, name="recurrent"):
     """The Past Encoder's state starts both the Past Decoder and the Future Decoder."""
+
+    body: Any = WholeBody
+    share_of_width = 1.0
+    reconstructs_past = True
 
     def __init__(self, config: PoseConfig) -> None:
         super().__init__(config)
-        assert config.skeleton
-        structural = config.network == "structural"
-        # Three kinds of part at 0.6 of the width have about as many weights as the whole body's cells.
-        kind, share = (Structure, 0.6) if structural else (WholeBody, 1.0)
-        cells = partial(kind, config.skeleton, math.ceil(share * config.lstm_width), config.lstm_layers)
+        cells = partial(
+            self.body, config.skeleton, math.ceil(self.share_of_width * config.lstm_width), config.lstm_layers
+        )
         self.past_encoder = cells(decodes=False)
         self.future_decoder = cells(decodes=True)
-        recalls = config.past_decoder and config.history > 1 and not structural
-        self.past_decoder = cells(decodes=True) if recalls else None
+        reconstructs = self.reconstructs_past and config.past_decoder and config.history > 1
+        self.past_decoder = cells(decodes=True) if reconstructs else None
 
-    def encode(self, inputs: Tensors) -> Tensors:
-        observed, picture = self.observed(inputs), self.picture(inputs)
+    def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
+        observed, picture = self.observed(inputs), self.picture(inputs, training)
         state: State = []
         for step in range(self.settings.history):
             summary, state = self.past_encoder(observed[:, step], picture, state)
         context = {"summary": summary, "pose": inputs["past"][:, -1], "step": joint_velocities(inputs["past"])[:, -1]}
         return context | {f"state{index:02}": tensor for index, tensor in enumerate(state)}
 
-    def recall(self, context: Tensors, inputs: Tensors) -> tuple[Tensor, Tensors] | None:
+    def reconstruct_past(self, context: Tensors, inputs: BodiesBatch) -> tuple[Tensor, Tensors] | None:
         """The Past Decoder replays the observed velocities backwards, so that the state has to remember them."""
         if self.past_decoder is None:
             return None
@@ -66,14 +69,14 @@ class RecurrentNetwork(PoseNetwork):
         moved, known = backwards[:, 1:] - backwards[:, :1], backwards[:, 1:] * backwards[:, :1]
         return offsets, {"target": moved[..., :2], "mask": known[..., 2], "unit": inputs["unit"]}
 
-    def taught(self, context: Tensors, inputs: Tensors) -> Tensors:
+    def teacher_forced(self, context: Tensors, inputs: BodiesBatch) -> Tensors:
         return context | {"truth": future_poses(inputs)[:, 1:]} if self.settings.teacher_forcing else context
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
-        """Each step takes its own part of the latent and the pose so far: the true one if taught and known."""
-        batch, draws, _ = latents.shape
+        """Each step takes its own part of the latent and the pose so far, which teacher forcing replaces."""
+        _, draws, size = latents.shape
         context = {name: ops.repeat(tensor, draws, axis=0) for name, tensor in context.items()}
-        latents = ops.reshape(latents, (batch * draws, self.settings.horizon, -1))
+        latents = ops.reshape(latents, (-1, self.settings.horizon, size // self.settings.horizon))
         place, present, step = context["pose"][..., :2], context["pose"][..., 2:], context["step"]
         state, steps = _state(context), []
         for time in range(self.settings.horizon):
@@ -85,14 +88,20 @@ class RecurrentNetwork(PoseNetwork):
                 truth = context["truth"][:, time]
                 step = ops.where(truth[..., 2:] > 0, truth[..., :2] - place, step)
             place += step
-        return self.offsets(ops.stack(steps, axis=1), batch)
+        return self.offsets(ops.stack(steps, axis=1), draws)
+
+
+class StructuralNetwork(RecurrentNetwork, name="structural"):
+    body = Structure
+    share_of_width = 0.6  # three kinds of part then have about as many weights as the whole body's cells
+    reconstructs_past = False
 
 
 def _state(context: Tensors) -> State:
     return [context[name] for name in sorted(context) if name.startswith("state")]
 
 
-class FeedForwardNetwork(PoseNetwork):
+class FeedForwardNetwork(PoseNetwork, name="feedforward"):
     """All steps at once, from one latent. Its depth lies in the encoder, which runs once for all K draws."""
 
     def __init__(self, config: PoseConfig) -> None:
@@ -107,18 +116,15 @@ class FeedForwardNetwork(PoseNetwork):
         self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
         self.decoder = [dense(max(1, width // 2)), head(2 * self.joints * config.horizon)]
 
-    def encode(self, inputs: Tensors) -> Tensors:
-        features = self.embed(joined([flat(self.observed(inputs)), *self.picture(inputs)], self.compute_dtype))
+    def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
+        features = self.embed(
+            joined([flat(self.observed(inputs)), *self.picture(inputs, training)], self.compute_dtype)
+        )
         for block in self.blocks:
             features += through(block, features)
         summary = self.norm(features)
         return {"summary": summary, "shared": self.from_summary(summary)}
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
-        batch, draws, _ = latents.shape
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
-        return self.offsets(through(self.decoder, ops.reshape(hidden, (batch * draws, -1))), batch)
-
-
-def pose_network(config: PoseConfig) -> PoseNetwork:
-    return (FeedForwardNetwork if config.network == "feedforward" else RecurrentNetwork)(config)
+        return self.offsets(through(self.decoder, merge_draws(hidden)), latents.shape[1])

@@ -5,12 +5,12 @@ import math
 import keras
 from keras import ops
 
-from ..drawing.skeleton_video import limbs_of
 from ..layers.basic import Tensor, dense, flat, joined, signed
 from ..layers.limb_flow import limb_flow
 from ..layers.volumes import Doubling, Normed, halving
 from ..layers.warp import warp
-from ..tasks.video import VideoConfig
+from ..tasks.skeleton_video import limbs_of
+from ..tasks.video import VideoBatch, VideoConfig
 from .network import Tensors
 
 LEAK = 0.2
@@ -57,7 +57,7 @@ class PoseGenerator(keras.Layer):
         self.frames = config.horizon
         self.unet = UNet(config, 3, gain=0.3)
 
-    def call(self, inputs: Tensors, training: bool = False) -> Tensors:
+    def call(self, inputs: VideoBatch, training: bool = False) -> Tensors:
         skeleton, last = signed(inputs["skeleton"][:, 1:], "float32"), signed(inputs["last"], "float32")
         seen = joined([skeleton, _held(last, self.frames)], self.compute_dtype)
         paint = ops.tanh(self.unet(seen, training=training))
@@ -77,7 +77,7 @@ class WarpGenerator(keras.Layer):
         self.frames, self.limbs = config.horizon, tuple(limbs_of(config.skeleton))
         self.unet = UNet(config, 3 + 2 + 2, gain=0.1)
 
-    def call(self, inputs: Tensors, training: bool = False) -> Tensors:
+    def call(self, inputs: VideoBatch, training: bool = False) -> Tensors:
         skeleton, last = ops.cast(inputs["skeleton"], "float32") / 127.5, signed(inputs["last"], "float32")
         implied, distance = limb_flow(inputs["joints"], inputs["known"], self.limbs, last.shape[1:3])
         before = _held(ops.concatenate([skeleton[:, 0], last], axis=-1), self.frames)

@@ -5,7 +5,7 @@ from keras import ops
 
 from ..layers.basic import dense, signed
 from ..layers.volumes import Doubling, Normed, halving
-from ..tasks.video import VideoConfig
+from ..tasks.video import VideoBatch, VideoConfig
 from .network import Tensors
 
 
@@ -23,7 +23,7 @@ class TwoStreamGenerator(keras.Layer):
         self.foreground = [Normed(Doubling(width // 2)) for width in widths[-2::-1]]
         self.foreground_output = Doubling(3 + 1, gain=0.3, bias=True)
 
-    def call(self, inputs: Tensors, training: bool = False) -> Tensors:
+    def call(self, inputs: VideoBatch, training: bool = False) -> Tensors:
         code = signed(inputs["past"], self.compute_dtype)
         for layer in self.encoder:
             code = layer(code, training=training)

@@ -5,7 +5,9 @@ The rows up to frame t, and whether they are kept, never depend on a later frame
 
 import dataclasses
 from collections import defaultdict
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
+from contextlib import closing
+from functools import partial
 from threading import Event
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from ..core import pictures, progress
 from ..core.clip import Clip, Track
 from ..core.errors import StochnetError
 from ..core.options import InputOptions
-from ..core.parallel import CORES
+from ..core.parallel import ordered_map
 from ..skeleton import convert
 from ..skeletons import BLAZEPOSE_33, COCO_18
 from . import blazepose
@@ -39,12 +41,10 @@ def label_clips(clips: list[Clip], options: InputOptions) -> list[Clip]:
         return [label_clip(clips[0], options)]
     blazepose.load(options.pose_model)  # once, before the threads ask for it
     stopped = Event()
-    with ThreadPoolExecutor(min(CORES, 16)) as pool:
-        try:
-            labelled = pool.map(lambda clip: label_clip(clip, options, stopped=stopped), clips)
-            return list(progress.track(labelled, "Finding poses", len(clips)))
-        finally:
-            stopped.set()  # after an error or Ctrl-C, long clips must not hold up the end
+    with closing(
+        ordered_map(partial(label_clip, options=options, stopped=stopped), clips, stopped=stopped)
+    ) as labelled:
+        return list(progress.track(labelled, "Finding poses", len(clips)))
 
 
 def label_clip(clip: Clip, options: InputOptions, frames: range | None = None, stopped: Event | None = None) -> Clip:

@@ -8,11 +8,11 @@ from ..core.config import Config
 from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..core.progress import log
+from ..core.registry import TASKS
 from ..store.splits import assign_splits
-from ..tasks import task_type
-from .preparing import STORES, PathLike, open_data
 from .presets import preset_named
 from .run import Run
+from .sources import STORES, Source, open_data
 
 SIMULATED = "simulated"
 
@@ -32,17 +32,17 @@ def own_data(run: Run) -> Dataset:
 
 
 def simulated_data(config: Config) -> Dataset:
-    dataset = task_type(config.task).simulated(config)
+    dataset = TASKS[config.task].simulated(config)
     assign_splits(dataset)
     return dataset
 
 
-def training_data(config: Config, data: PathLike | None, options: InputOptions) -> Dataset:
+def training_data(config: Config, data: Source, options: InputOptions) -> Dataset:
     prepared = STORES / f"{config.preset}.h5"
     if data is None and options.tracks:
         data, options = options.tracks, dataclasses.replace(options, tracks=None)
     if data is not None or prepared.exists():
-        return open_data(Path(data or prepared), options, task_type(config.task).needs_frames)
+        return open_data(prepared if data is None else data, options, config, TASKS[config.task].needs_frames)
     if preset_named(config.preset).benchmark or options != InputOptions():
         raise StochnetError(f"`train {config.preset}` needs real data here. Give it with --data.")
     log.info(f"No --data and no {prepared}, so this trains on built-in simulated scenes.")

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.clip import Dataset
 from ..core.config import Config
 from ..core.errors import unknown
-from ..tasks import task_type
+from ..core.registry import TASKS
+from .configs import make_config, refuse_foreign
 
 SIZES = ("small", "paper")
 
@@ -158,6 +160,8 @@ FRAMES = Preset(
         validation_examples=256,
         pool=60,
         decode_batch=20,
+        encoder_width=0.25,
+        encoder_stages=2,
     ),
     paper=dict(
         FULL_INCEPTION | LONG_TRAINING,
@@ -210,10 +214,16 @@ PRESETS = {
 }
 
 
+def presets() -> dict[str, Preset]:
+    """A task that has none above is a preset itself, with its default settings."""
+    served = {preset.task for preset in PRESETS.values()}
+    return PRESETS | {task: Preset(task, {}) for task in TASKS if task not in served}
+
+
 def preset_named(name: str) -> Preset:
-    if name not in PRESETS:
-        raise unknown("preset", name, PRESETS)
-    return PRESETS[name]
+    if name not in presets():
+        raise unknown("preset", name, presets())
+    return presets()[name]
 
 
 def benchmark_preset(data_name: str) -> str | None:
@@ -222,9 +232,19 @@ def benchmark_preset(data_name: str) -> str | None:
     return name if name in ("drone", "sdd", "eth-ucy") else None
 
 
+def preset_for(dataset: Dataset) -> str:
+    """The preset that suits some data."""
+    if any(clip.skeleton for clip in dataset.clips):
+        return "pose"
+    return benchmark_preset(dataset.name) or ("tracks" if any(clip.tracks for clip in dataset.clips) else "frames")
+
+
 def configure(name: str, size: str = "small", settings: Mapping[str, Any] | None = None) -> Config:
-    preset = preset_named(name)
+    """A preset's config, with the settings that a user gives."""
+    preset, settings = preset_named(name), settings or {}
     if size not in SIZES:
         raise unknown("size", size, SIZES)
-    chosen = preset.small | (preset.paper if size == "paper" else {}) | dict(settings or {})
-    return task_type(preset.task).config_type(preset=name).updated(chosen)
+    refuse_foreign(preset.task, settings)
+    return make_config(
+        preset.task, {**preset.small, **(preset.paper if size == "paper" else {}), **settings, "preset": name}
+    )

@@ -1,6 +1,5 @@
 """A run: a folder with the resolved config, the best weights, the last checkpoint and a log. It holds no code."""
 
-import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,13 +12,33 @@ import numpy as np
 
 from ..core import hdf
 from ..core.config import Config
-from ..core.errors import StochnetError
+from ..core.errors import StochnetError, UnknownName
 from ..core.outputs import atomic
-from ..tasks import task_type
+from . import migrations
+from .configs import make_config
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
 CONFIG, WEIGHTS, CHECKPOINT, LOG, LOCK = "config.json", "weights.h5", "checkpoint.h5", "log.jsonl", ".lock"
 TRAINED_ON = "trained_on"  # beside the weights: digests of the tracks and videos that they have seen
+
+
+@dataclass
+class _Versioned:
+    version: int
+
+
+@dataclass
+class _SavedData:
+    name: str
+    store: str | None
+    fingerprint: str
+
+
+@dataclass
+class _SavedConfig(_Versioned):
+    task: str
+    data: _SavedData
+    settings: dict[str, Any]
 
 
 @dataclass
@@ -43,18 +62,29 @@ class Run:
         ):
             raise StochnetError(f"{name} is refused: {links[0]} is a link to a file outside the run.")
         with hdf.reading(path / CONFIG):
-            saved = json.loads((path / CONFIG).read_bytes())
-            hdf.check_version(saved["version"], path)
-            try:
-                config = task_type(saved["task"]).config_type().updated(saved["settings"])
-            except StochnetError as error:
-                raise StochnetError(f"{path / CONFIG} cannot be used: {error}") from error
-            return cls(path, config, {key: saved["data"][key] for key in ("name", "store", "fingerprint")})
+            content = json.loads((path / CONFIG).read_bytes())
+            hdf.check_version(hdf.checked(_Versioned, content).version, path)
+            saved = hdf.checked(_SavedConfig, content)
+        try:
+            if saved.version == 1:
+                saved.settings = migrations.settings_of_version_1(saved.task, saved.settings)
+            return cls(path, make_config(saved.task, saved.settings), vars(saved.data))
+        except StochnetError as error:
+            if isinstance(error, UnknownName) and error.kind in ("scheme", "network", "task"):
+                raise StochnetError(
+                    f"{path / CONFIG} names the {error.kind} '{error.name}', which is not one of stochnet's. Give "
+                    "the file that defines it, as in `stochnet --plugin FILE.py ...`; in Python, import it first."
+                ) from None
+            raise StochnetError(f"{path / CONFIG} cannot be used: {error}") from error
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path.parent == BUNDLED else str(self.path)
 
     def save_config(self) -> None:
         saved = {"version": hdf.FORMAT_VERSION, "task": self.config.task, "data": self.data}
         with atomic(self.path / CONFIG) as partial:
-            partial.write_text(json.dumps(saved | {"settings": dataclasses.asdict(self.config)}, indent=2) + "\n")
+            partial.write_text(json.dumps(saved | {"settings": self.config.model_dump(mode="json")}, indent=2) + "\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -74,16 +104,13 @@ class Run:
             (self.path / name).unlink(missing_ok=True)
 
     def save(self, name: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None:
-        with hdf.create(self.path / name, Path(name).stem, header) as file:
-            for key, array in arrays.items():
-                hdf.put(file, key, array)
+        hdf.save(self.path / name, Path(name).stem, arrays, header)
 
     def load(self, name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         if not (self.path / name).exists():
             raise StochnetError(f"{self.path} has no {name} yet. Continue its training with --resume.")
-        file, header = hdf.open_checked(self.path / name, Path(name).stem)
-        with file, hdf.reading(self.path / name):
-            return {key: hdf.get(file, key) for key in file if key != "header"}, header
+        arrays, header = hdf.load(self.path / name, Path(name).stem)
+        return migrations.weights_of_version_1(arrays, header) if header["version"] == 1 else arrays, header
 
     def save_log(self, entries: list[dict[str, Any]]) -> None:
         with atomic(self.path / LOG) as partial:

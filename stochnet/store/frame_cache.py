@@ -1,50 +1,71 @@
-"""Frames kept in memory once decoded. Training reads each many times, and decoding can take longer than the step."""
+"""Frames kept in memory once decoded. Examples overlap, and decoding can take longer than a step of training."""
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..core.clip import Clip, Video
+from ..core import pictures
+from ..core.clip import Clip
 from ..core.errors import StochnetError
 from ..core.forked import shared_array
+from .patches import frames_at
 
 BUDGET_VARIABLE = "STOCHNET_FRAME_CACHE_GB"
 
 
-class KeptVideo:
-    """Its memory is taken as frames arrive, and is shared with forked processes. Two that race write the same bytes."""
+class FrameCache:
+    """Holds the latest `window` frames that were read, and every frame of the clips given to `keep`.
 
-    def __init__(self, video: Video, shape: tuple[int, ...]) -> None:
-        self.size, self.fps, self._video = video.size, video.fps, video
-        self._frames, self._kept = shared_array(shape, np.uint8), shared_array(shape[:1], bool)
+    With a `size`, frames are resized to it before they are kept.
+    """
 
-    def __len__(self) -> int:
-        return len(self._frames)
+    def __init__(self, clips: list[Clip], window: int = 0, size: tuple[int, int] | None = None) -> None:
+        self._clips, self._window, self._size = clips, window, size
+        self._latest: dict[tuple[int, int], np.ndarray] = {}  # by clip and place
+        self._whole: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by clip: its frames, and which are decoded
 
-    def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
-        wanted = range(len(self))[start:stop]
-        if missing := [index for index in wanted if not self._kept[index]]:
-            for index, frame in enumerate(self._video.read(missing[0], missing[-1] + 1), missing[0]):
-                if frame.shape != self._frames.shape[1:]:
-                    raise StochnetError("The frames of one video differ in size.")
-                self._frames[index], self._kept[index] = frame, True
-        frames = self._frames[start:stop]
-        frames.flags.writeable = False
-        return iter(frames)
+    def keep(self, clips: Iterable[int]) -> None:
+        """Reserve memory for as many of these clips as the budget allows. Forked processes share it."""
+        left = _budget()
+        for clip in clips:
+            if length := len(self._clips[clip].video or ()):
+                shape = length, *self.read(clip, [0])[0].shape
+                if (left := left - math.prod(shape)) < 0:
+                    return
+                self._whole.setdefault(clip, (shared_array(shape, np.uint8), shared_array((length,), bool)))
 
+    def read(self, clip: int, places: Sequence[int]) -> list[np.ndarray]:
+        """Frames of a clip's video, counted from 0. They must not be written to. Any thread may call this."""
+        frames = dict(self.frames_at(clip, places))
+        return [frames[place] for place in places]
 
-def keep_decoded(clips: Iterable[Clip]) -> None:
-    """Have as many clips keep their frames as the budget allows. The others are decoded at each use."""
-    left = _budget()
-    for clip in clips:
-        if clip.video is None or not len(clip.video) or isinstance(clip.video, KeptVideo):
-            continue
-        shape = len(clip.video), *next(clip.video.read(0, 1)).shape
-        if (left := left - math.prod(shape)) < 0:
-            return
-        clip.video = KeptVideo(clip.video, shape)
+    def frames_at(self, clip: int, places: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """The same frames, each once and in order, without holding them all."""
+        video = self._clips[clip].video
+        assert video is not None
+        known = {place: self._find(clip, place) for place in sorted(set(places))}
+        decoded = frames_at(video, [place for place, frame in known.items() if frame is None])
+        for place, frame in known.items():
+            yield place, self._add(clip, *next(decoded)) if frame is None else frame
+
+    def _find(self, clip: int, place: int) -> np.ndarray | None:
+        if clip not in self._whole:
+            return self._latest.get((clip, place))
+        frames, decoded = self._whole[clip]
+        return frames[place] if decoded[place] else None
+
+    def _add(self, clip: int, place: int, frame: np.ndarray) -> np.ndarray:
+        frame = pictures.resize(frame, self._size) if self._size else frame
+        if clip in self._whole:
+            frames, decoded = self._whole[clip]
+            if frame.shape != frames.shape[1:]:
+                raise StochnetError("The frames of one video differ in size.")
+            frames[place], decoded[place] = frame, True  # two workers that race write the same bytes
+        elif self._window:
+            self._latest = dict([*self._latest.items(), ((clip, place), frame)][-self._window :])
+        return frame
 
 
 def _budget() -> float:

@@ -13,7 +13,7 @@ from ..core import hdf, pictures
 BLOCK = 2**16
 
 
-class AlbumWriter:
+class JpegTableWriter:
     """Streams JPEGs into one array of bytes, in any order, and notes where each lies."""
 
     def __init__(self, file: h5py.File) -> None:
@@ -48,23 +48,27 @@ class AlbumWriter:
         hdf.put(self.file, "jpeg_spans", self.spans[: self.count])
 
 
-class Album:
+class JpegTable:
     IN_MEMORY = 2**27  # below this many bytes, threads need not queue for HDF5's lock
 
     def __init__(self, file: h5py.File, path: Path) -> None:
         self.path, self.spans = path, hdf.get(file, "jpeg_spans")
-        self.bytes = file["jpeg"][()] if file["jpeg"].size < self.IN_MEMORY else file["jpeg"]
+        large = "jpeg" in file and file["jpeg"].size >= self.IN_MEMORY
+        self.bytes = file["jpeg"] if large else hdf.get(file, "jpeg")
 
     def picture(self, place: int) -> np.ndarray:
         with hdf.reading(self.path):
-            return pictures.from_jpeg(self.bytes[slice(*self.spans[place])])
+            if place >= len(self.spans):
+                raise ValueError("it lacks a picture")
+            start, stop = self.spans[place].astype(int)
+            return pictures.from_jpeg(self.bytes[start:stop])
 
 
 @dataclasses.dataclass
 class StoredPictures(Sequence[np.ndarray]):
     """A run of pictures in a store. It serves as a track's patches and as a clip's video."""
 
-    album: Album
+    table: JpegTable
     first: int
     length: int
     size: tuple[int, int]
@@ -74,7 +78,7 @@ class StoredPictures(Sequence[np.ndarray]):
         return self.length
 
     def __getitem__(self, index: Any) -> Any:
-        return self.album.picture(self.first + range(self.length)[index])
+        return self.table.picture(self.first + range(self.length)[index])
 
     def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
         return (self[index] for index in range(self.length)[start:stop])

@@ -1,6 +1,7 @@
 """Reading only the frames that are needed, and the square of video around an object."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,6 +12,8 @@ from ..core.errors import StochnetError
 
 PATCH_PIXELS = 64
 SEEK_WORTH = 48  # decoding through a shorter gap is cheaper than seeking over it
+
+Reader = Callable[[Iterable[int]], Iterator[tuple[int, np.ndarray]]]
 
 
 def frames_at(video: Video, indices: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
@@ -37,7 +40,9 @@ def to_pixels(clip: Clip, points: np.ndarray) -> np.ndarray:
     return points if clip.homography is None else pictures.mapped(points, np.linalg.inv(clip.homography))
 
 
-def cut_patches(clip: Clip, frames: np.ndarray, points: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+def cut_patches(
+    clip: Clip, frames: np.ndarray, points: np.ndarray, read: Reader | None = None
+) -> Iterator[tuple[int, np.ndarray]]:
     """For each row of `frames` [R] and `points` [R, 2], its number and its patch, in one pass over the video."""
     assert clip.video is not None
     indices = frames - clip.first_frame
@@ -45,7 +50,7 @@ def cut_patches(clip: Clip, frames: np.ndarray, points: np.ndarray) -> Iterator[
         raise StochnetError(f"{clip.name} has {len(clip.video)} frames, and its tracks reach frame {frames.max()}.")
     order = np.argsort(indices, kind="stable")
     ordered, pixels = indices[order], to_pixels(clip, points)
-    for index, frame in frames_at(clip.video, ordered):
+    for index, frame in (read or partial(frames_at, clip.video))(ordered.tolist()):
         zoom = frame.shape[1] / clip.video.size[0]
         side = max(2, round(patch_span(clip.video.size) * zoom))
         for row in order[slice(*np.searchsorted(ordered, [index, index + 1]))]:

@@ -19,7 +19,7 @@ from ..core.noise import key_of
 from ..core.parallel import ordered_map
 from ..core.progress import track as progress
 from ..core.skeleton import Skeleton
-from .jpeg_table import Album, AlbumWriter, StoredPictures
+from .jpeg_table import JpegTable, JpegTableWriter, StoredPictures
 from .patches import cut_patches
 
 FRAME_SIDE = 384
@@ -45,13 +45,23 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
     header["fingerprint"] = dataset.fingerprint or fingerprint(dataset)
     tracks = [track for clip in dataset.clips for track in clip.tracks]
     with hdf.create(path, "store", header) as file:
-        album = AlbumWriter(file)
-        stills = ordered_map(_still, [clip for clip in dataset.clips if clip.background])
-        for clip in progress(dataset.clips, "Preparing", len(dataset.clips)):
-            still = next(stills) if clip.background else None
-            header["clips"].append(_describe(clip) | _write_pictures(clip, still, album, keep_frames))
-        _write_frames(dataset.clips, header["clips"], album)
-        album.close()
+        table = JpegTableWriter(file)
+        videos: list[tuple[int, Video]] = []  # each with the place reserved for its first frame
+        stills = ordered_map(lambda clip: _still(clip, keep_frames), dataset.clips, chunk=4)
+        for clip, still in progress(zip(dataset.clips, stills, strict=True), "Preparing", len(dataset.clips)):
+            entry = _describe(clip)
+            if _keeps_patches(clip, keep_frames):
+                entry["patches"] = _write_patches(clip, table)
+            elif clip.video is not None:
+                entry["video"] = table.reserve(len(clip.video)), len(clip.video)
+                videos.append((entry["video"][0], clip.video))
+            if still:
+                entry["background"] = table.reserve(1)
+                table.put(entry["background"], still[0])
+            entry["size"] = clip.size or (clip.video.size if clip.video is not None else still and still[1])
+            header["clips"].append(entry)
+        _write_frames(videos, table)
+        table.close()
         hdf.put(file, "frames", np.concatenate([np.empty(0, np.int64), *(track.frames for track in tracks)]))
         hdf.put(file, "points", np.concatenate([np.empty(0), *(track.points.ravel() for track in tracks)]))
         boxes = [track.boxes for track in tracks if track.boxes is not None]
@@ -67,44 +77,35 @@ def _describe(clip: Clip) -> dict[str, Any]:
     }
 
 
-def _still(clip: Clip) -> Still:
-    """The scene's picture, or else the video's first frame."""
-    picture = clip.background() if clip.background else clip.picture(clip.first_frame)
-    assert picture is not None
-    return _reduced_jpeg(picture, BACKGROUND_SIDE), pictures.size_of(picture)
+def _keeps_patches(clip: Clip, keep_frames: bool) -> bool:
+    return clip.video is not None and bool(clip.tracks) and clip.skeleton is None and not keep_frames
 
 
-def _write_pictures(clip: Clip, still: Still | None, album: AlbumWriter, keep_frames: bool) -> dict[str, Any]:
-    places: dict[str, Any] = {}
-    if clip.video is not None and clip.tracks and clip.skeleton is None and not keep_frames:
-        frames = np.concatenate([track.frames for track in clip.tracks])
-        points = np.concatenate([track.points[:, 0] for track in clip.tracks])
-        places["patches"] = first = album.reserve(len(frames))
-        cut = cut_patches(clip, frames, points)
-        for row, jpeg in ordered_map(lambda patch: (patch[0], pictures.to_jpeg(patch[1], 85)), cut, chunk=64):
-            album.put(first + row, jpeg)
-        still = still or _still(clip)
-    elif clip.video is not None:
-        places["video"] = [album.reserve(len(clip.video)), len(clip.video)]
-    if still:
-        places["background"] = album.reserve(1)
-        album.put(places["background"], still[0])
-    size = clip.video.size if clip.video is not None else still and still[1]
-    return places | {"size": clip.size or size}
+def _still(clip: Clip, keep_frames: bool) -> Still | None:
+    """The scene's picture, or the first frame of a video whose frames are not kept."""
+    picture = clip.picture(clip.first_frame) if clip.background or _keeps_patches(clip, keep_frames) else None
+    return None if picture is None else (_reduced_jpeg(picture, BACKGROUND_SIDE), pictures.size_of(picture))
 
 
-def _write_frames(clips: list[Clip], entries: list[dict[str, Any]], album: AlbumWriter) -> None:
-    """Fill the places that were reserved for videos."""
-    videos = [clip.video for clip, entry in zip(clips, entries, strict=True) if clip.video and "video" in entry]
-    spans = [entry["video"] for entry in entries if "video" in entry]
-    places = (place for first, count in spans for place in range(first, first + count))
+def _write_patches(clip: Clip, table: JpegTableWriter) -> int:
+    frames = np.concatenate([track.frames for track in clip.tracks])
+    points = np.concatenate([track.points[:, 0] for track in clip.tracks])
+    first, patches = table.reserve(len(frames)), cut_patches(clip, frames, points)
+    for row, jpeg in ordered_map(lambda patch: (patch[0], pictures.to_jpeg(patch[1], 85)), patches, chunk=64):
+        table.put(first + row, jpeg)
+    return first
+
+
+def _write_frames(reserved: list[tuple[int, Video]], table: JpegTableWriter) -> None:
+    videos = [video for _, video in reserved]
+    places = (place for first, video in reserved for place in range(first, first + len(video)))
     encoded = ordered_map(
         lambda frames: [_reduced_jpeg(frame, FRAME_SIDE) for frame in frames],
         itertools.chain.from_iterable(map(_portions, videos)),
     )
     jpegs = progress(itertools.chain.from_iterable(encoded), "Storing frames", sum(map(len, videos)))
     for place, jpeg in zip(places, jpegs, strict=True):
-        album.put(place, jpeg)
+        table.put(place, jpeg)
 
 
 def _portions(video: Video) -> Iterator[Iterable[np.ndarray]]:
@@ -123,14 +124,42 @@ def _reduced_jpeg(picture: np.ndarray, longest: int) -> np.ndarray:
 def read_store(path: Path) -> Dataset:
     file, header = hdf.open_checked(path, "store")
     with hdf.reading(path):
-        album = Album(file, path)
+        described, table = hdf.checked(_Header, header), JpegTable(file, path)
         columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
         clips = []
         # Thousands of clips share one skeleton.
-        for fields, entries in itertools.groupby(header["clips"], lambda entry: entry["skeleton"]):
-            skeleton = fields and Skeleton.from_json(fields)
-            clips += [_read_clip(entry, skeleton, columns, album) for entry in entries]
-        return Dataset(header["name"], clips, header["format"], header["notes"], header["fingerprint"], path)
+        for fields, entries in itertools.groupby(described.clips, lambda entry: entry.skeleton):
+            skeleton = hdf.checked(Skeleton, fields) if fields else None
+            clips += [_read_clip(entry, skeleton, columns, table) for entry in entries]
+    return Dataset(described.name, clips, described.format, described.notes, described.fingerprint, path)
+
+
+@dataclasses.dataclass
+class _ClipEntry:
+    name: str
+    size: tuple[int, int] | None
+    first_frame: int
+    fps: int | float | None
+    units: str
+    label: str | None
+    group: str | None
+    split: str | None
+    skeleton: dict[str, Any] | None
+    homography: list[list[float]] | None
+    dropped: dict[str, int]
+    tracks: list[tuple[str, int, str | None, bool]]  # the id, the number of rows, the split, and whether it has boxes
+    background: int | None = None  # this and the following are places in the JPEG table
+    patches: int | None = None
+    video: tuple[int, int] | None = None
+
+
+@dataclasses.dataclass
+class _Header:
+    name: str
+    format: str
+    notes: list[str]
+    fingerprint: str
+    clips: list[_ClipEntry]
 
 
 @dataclasses.dataclass
@@ -144,17 +173,17 @@ class _Cursor:
         return taken
 
 
-def _read_clip(entry: dict[str, Any], skeleton: Skeleton | None, columns: dict[str, _Cursor], album: Album) -> Clip:
-    clip = Clip(**{name: entry[name] for name in PLAIN_FIELDS}, skeleton=skeleton, dropped=Counter(entry["dropped"]))
-    clip.size = entry["size"] and tuple(entry["size"])
-    clip.homography = entry["homography"] and np.reshape(entry["homography"], (3, 3))
-    stored = partial(StoredPictures, album, size=clip.size or (0, 0), fps=clip.fps)
-    if "background" in entry:
-        clip.background = partial(album.picture, entry["background"])
-    if "video" in entry:
-        clip.video = stored(*entry["video"])
-    joints, patch = len(clip.skeleton.joints) if clip.skeleton else 1, entry.get("patches")
-    for name, rows, split, boxed in entry["tracks"]:
+def _read_clip(entry: _ClipEntry, skeleton: Skeleton | None, columns: dict[str, _Cursor], table: JpegTable) -> Clip:
+    clip = Clip(**{name: getattr(entry, name) for name in PLAIN_FIELDS}, skeleton=skeleton)
+    clip.dropped = Counter(entry.dropped)
+    clip.homography = np.reshape(entry.homography, (3, 3)) if entry.homography else None
+    stored = partial(StoredPictures, table, size=clip.size or (0, 0), fps=clip.fps)
+    if entry.background is not None:
+        clip.background = partial(table.picture, entry.background)
+    if entry.video:
+        clip.video = stored(*entry.video)
+    joints, patch = len(clip.skeleton.joints) if clip.skeleton else 1, entry.patches
+    for name, rows, split, boxed in entry.tracks:
         points = columns["points"].take(rows * joints * 2).reshape(rows, joints, 2)
         track = Track(name, columns["frames"].take(rows), points, columns["boxes"].take(rows) if boxed else None, split)
         if patch is not None:

@@ -13,7 +13,7 @@ FPS = 30.0
 ARM, LEG, TRUNK, NECK, SHOULDER, HIP = 0.17, 0.24, 0.32, 0.13, 0.11, 0.07
 
 
-def gymnasts(clips: int = 120, rest: int = 13, exercise: int = 47, seed: int = 0) -> Dataset:
+def synthetic_poses(clips: int = 120, rest: int = 13, exercise: int = 47, seed: int = 0) -> Dataset:
     """Each rests for `rest` frames and moves for `exercise` more. A clip's label is its exercise.
 
     Nothing during the rest gives the choice away, and limbs keep their lengths.
@@ -31,7 +31,7 @@ def gymnasts(clips: int = 120, rest: int = 13, exercise: int = 47, seed: int = 0
         video = FigureVideo(poses, PENN_ACTION, int(random.integers(LOOKS)), height, SIZE, FPS)
         track = Track("0", np.arange(len(poses)), poses)
         made.append(Clip(f"gymnast{number}", [track], PENN_ACTION, video, size=SIZE, fps=FPS, label=label))
-    return Dataset("simulated", made, "simulated gymnasts")
+    return Dataset("simulated", made, "simulated poses")
 
 
 def _poses(exercise: str, phase: np.ndarray, sway: np.ndarray) -> np.ndarray:

@@ -1,21 +1,6 @@
-"""The tasks by name. Each is imported when it is asked for."""
+"""The tasks. Each cuts examples from clips, and turns a network's output back into the source's terms."""
 
-import pkgutil
-from typing import Any
+from ..core.forecast import Forecast  # its kinds come with the tasks, so here it can load any file
+from . import frames, joints, objects, pose, video  # noqa: F401 (a task registers itself when it is imported)
 
-from ..core.errors import unknown
-from .task import Task
-
-TASKS = {
-    "objects": "objects:ObjectsTask",
-    "joints": "joints:JointsTask",
-    "pose": "pose:PoseTask",
-    "frames": "frames:FramesTask",
-    "video": "video:VideoTask",
-}
-
-
-def task_type(name: str) -> type[Task[Any]]:
-    if name not in TASKS:
-        raise unknown("task", name, TASKS)
-    return pkgutil.resolve_name(f"{__name__}.{TASKS[name]}")
+__all__ = ["Forecast"]

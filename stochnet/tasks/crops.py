@@ -9,24 +9,24 @@ from ..core import pictures
 from ..core.clip import Clip
 from ..core.errors import StochnetError
 from ..core.skeleton import Skeleton
-from ..store.patches import frames_at
+from ..store.patches import Reader
 from ..synthetic.figures import LOOKS, look_numbered, paint_figure
 from .glimpses import FROM_MAP
 
 
-def filmed(clip: Clip, frames: np.ndarray, to_source: np.ndarray, side: int) -> list[np.ndarray]:
+def filmed(clip: Clip, read: Reader, frames: np.ndarray, to_source: np.ndarray, side: int) -> list[np.ndarray]:
     """Crops of some frames of a clip's video. `to_source` [2, 3] takes a crop's pixel to the source's."""
     assert clip.video is not None
     # Rounding down keeps to frames that have been observed, and a history that starts too early repeats the first.
     indices = [max(math.floor(frame + 1e-6) - clip.first_frame, 0) for frame in frames.tolist()]
     if max(indices) >= len(clip.video):
         raise StochnetError(f"{clip.name} has {len(clip.video)} frames, and its poses reach frame {frames.max():.0f}.")
-    read = dict(frames_at(clip.video, indices))
-    size = pictures.size_of(read[indices[0]])
+    decoded = dict(read(indices))
+    size = pictures.size_of(decoded[indices[0]])
     zoom = np.divide(size, clip.video.size)[:, None]
     region, halvings, matrix = _reduction(zoom * to_source + (zoom - 1) * [0, 0, 0.5], side, size)
     crops = {}
-    for index, frame in read.items():
+    for index, frame in decoded.items():
         part = frame[region]
         for _ in range(halvings):
             part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

@@ -2,57 +2,67 @@
 
 import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import cv2
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from ..core import limits, pictures
 from ..core.clip import Clip, Dataset
-from ..core.config import LIGHT_WIDTH, Config
+from ..core.config import InceptionSettings, Shape, Size, StochasticConfig, setting
 from ..core.errors import StochnetError
-from ..core.forecast import FrameForecast
 from ..core.noise import Draws
-from ..store.patches import frames_at, patch_span, to_pixels
+from ..store.frame_cache import FrameCache
+from ..store.patches import patch_span, to_pixels
 from ..store.splits import BY_TIME, period
 from ..synthetic.moving_layers import moving_layers
-from . import frame_augmentation as footage
+from .augmentation import frames as augmentation
+from .frame_forecast import FrameForecast
 from .moments import Moments
-from .motion import MEASURED, deferred_motion, describe_motion
-from .task import Arrays, Task, Windows
+from .motion import BEATS, CANDIDATES, MEASURED, Motion, deferred_motion, describe_motion
+from .task import Batch, Task, Windows, stacked
 
 DEFAULT_SECONDS = 1 / 3
 FIRST_SCORED = 3  # the protocol's last observed frames are 3, 7, 11, ... whatever the history
 
 
-@dataclass(frozen=True)
-class FramesConfig(Config):
-    task: ClassVar = "frames"
-    positive: ClassVar = (*Config.positive, "side", "crop_height", "crop_width", "width", "encoder_width")
+class FramesConfig(augmentation.FramesAugmentation, InceptionSettings, StochasticConfig):
+    """Frames"""
 
-    measured_flow: bool = True  # false gives the paper's network, which sees pixels only
-    side: int = 768  # frames are reduced to this longer side for the network; futures keep the source's size
-    crop_height: int = 96
-    crop_width: int = 96
-    centred: bool = False  # crop around each track; set when the training data has tracks
-    squeeze: bool = False  # resize whole frames to the crop's size, as the paper does, instead of cropping them
-    imitate: float = 0.0  # the share of examples that imitate other cameras and frame rates
-    passers_by: float = 0.0  # the share that are a fixed camera's view with generated walkers
-    fine_flow: bool = False  # train on flow as fine as `sample` measures it, which takes four times as long
-    blind: float = 0.2  # how often older frames are withheld, so that the model also works from one
-    persistence: float = 0.8  # the share of its speed that motion keeps from frame to frame, after the first
-    divergence: float = 2.0  # how much faster futures then part, since speed is less certain later than next
+    task = "frames"
+    networks = ("flow",)
+    derived = (*StochasticConfig.derived, "centred")
 
-    width: int = 64
-    encoder_width: float = 0.25
-    encoder_depth: int = 1
-    encoder_stages: int = 2
-    imagenet: bool = False
+    measured_flow: bool = setting(True, "false gives the paper's network, which sees pixels only")
+    side: Size = setting(768, "The longer side at which the network sees a frame. Futures keep the source's size")
+    crop_height: Size = setting(96, "Of a training crop")
+    crop_width: Size = setting(96, "Of a training crop")
+    centred: bool = setting(False, "Crops lie around tracks, since the training data has them")
+    squeeze: bool = setting(False, "Resize whole frames to the crop's size, as the paper does")
+    fine_flow: bool = setting(False, "Train on flow as fine as `sample` measures it, which is four times as slow")
+    persistence: NonNegativeFloat = setting(0.8, "The share of its speed that motion keeps a frame, after the first")
+    divergence: NonNegativeFloat = setting(2.0, "How much faster futures then part from the top one")
+    width: Size = setting(64, "Channels of the decoder's top map")
 
     @property
-    def light_convolutions(self) -> bool:
-        return self.encoder_width <= LIGHT_WIDTH
+    def stacked_frames(self) -> int:
+        return min(self.history, MEASURED) if self.measured_flow else self.history
+
+    def shapes(self) -> dict[str, Shape]:
+        whole = self.crop_height, self.crop_width
+        half = (self.crop_height + 1) // 2, (self.crop_width + 1) // 2
+        shapes = {"frames": Shape((*whole, 3 * self.stacked_frames), "uint8"), "target": Shape((*whole, 3), "uint8")}
+        if self.measured_flow:
+            shapes |= {"candidates": Shape((*half, 2 * CANDIDATES)), "clues": Shape((*whole, 3), "uint8")}
+            shapes |= {"reach": Shape((*half, 1)), "rhythm": Shape((2 * BEATS,))}
+        return shapes | {"unit": Shape(())}
+
+
+class FramesBatch(Motion, total=False):
+    frames: np.ndarray  # the last ones, stacked by channel
+    target: np.ndarray  # the next frame
+    unit: np.ndarray  # what one level of error counts for in the loss
 
 
 class FramesTask(Task[FramesConfig]):
@@ -72,20 +82,25 @@ class FramesTask(Task[FramesConfig]):
             raise StochnetError(f"The model was trained on crops around tracks. Give --tracks with {filmed[0].name}.")
         super().__init__(config, [clip for clip in filmed if clip.tracks or not config.centred])
         self.crop = config.crop_width, config.crop_height
-        self._recent: dict[tuple[int, int], np.ndarray] = {}
+        self.frames = FrameCache(self.clips, window=config.history + config.horizon + 2)
 
     @classmethod
     def fit_config(cls, config: FramesConfig, clips: list[Clip]) -> FramesConfig:
         if config.horizon != 1:
             raise StochnetError("A frame model is trained on the next frame. Give --horizon to `sample` instead.")
-        config = dataclasses.replace(config, centred=any(clip.tracks for clip in clips))
+        config = config.updated({"centred": any(clip.tracks for clip in clips)})
         sizes = [pictures.fitted(clip.video.size, config.side) for clip in clips if clip.video is not None]
         if config.squeeze or not sizes:
             return config
         width, height = (
             np.minimum(np.median(sizes, axis=0), (config.crop_width, config.crop_height)).astype(int).tolist()
         )
-        return dataclasses.replace(config, crop_width=width, crop_height=height)
+        return config.updated({"crop_width": width, "crop_height": height})
+
+    @classmethod
+    def to_score(cls, config: FramesConfig, clips: list[Clip], horizon: int) -> Self:
+        """The model is trained on one step and forecasts any number, so its examples must be that long."""
+        return cls(config.updated({"horizon": horizon}), clips)
 
     @classmethod
     def simulated(cls, config: FramesConfig) -> Dataset:
@@ -133,19 +148,13 @@ class FramesTask(Task[FramesConfig]):
     def chunks(self, windows: Windows, size: int) -> Iterator[Windows]:
         return windows.chunks(1)
 
-    def _read(self, window: Windows, offsets: np.ndarray, remember: bool = False) -> list[np.ndarray]:
+    def _read(self, window: Windows, offsets: np.ndarray) -> list[np.ndarray]:
         """Frames around one window's last. Offsets past either end of the video repeat that end."""
         index, number = int(window.clip[0]), int(window.track[0])
         clip = self.clips[index]
         assert clip.video is not None
         places = np.clip(window.frame[0] - clip.first_frame + offsets, 0, len(clip.video) - 1).tolist()
-        known = self._recent if remember else {}
-        known |= {
-            (index, at): frame for at, frame in frames_at(clip.video, (at for at in places if (index, at) not in known))
-        }
-        frames = [known[index, at] for at in places]
-        for stale in list(known)[: -(self.config.history + self.config.horizon + 2)]:
-            del known[stale]
+        frames = self.frames.read(index, places)
         return frames if number < 0 else self._around(frames, clip, number, int(window.frame[0]))
 
     def _around(self, frames: list[np.ndarray], clip: Clip, number: int, last: int) -> list[np.ndarray]:
@@ -163,61 +172,49 @@ class FramesTask(Task[FramesConfig]):
 
     def source_frames(self, windows: Windows, first: int, last: int) -> np.ndarray:
         """uint8 [B, last - first + 1, H, W, 3] at the source's size, where frame 0 is the last observed."""
-        return np.array([self._read(one, np.arange(first, last + 1), remember=True) for one in windows.chunks(1)])
+        return np.array([self._read(one, np.arange(first, last + 1)) for one in windows.chunks(1)])
 
     def _reduced(self, frames: Any) -> list[np.ndarray]:
         size = self.crop if self.config.squeeze else pictures.fitted(pictures.size_of(frames[0]), self.config.side)
         return [pictures.resize(frame, size) for frame in frames]
 
-    def _describe(self, past: np.ndarray, finest: int) -> Arrays:
+    def _describe(self, past: np.ndarray, finest: int) -> FramesBatch:
         """The network's inputs from the frames that are known. The oldest stands in for those that are not."""
-        stacked = min(self.config.history, MEASURED) if self.config.measured_flow else self.config.history
-        inputs = {"frames": pictures.by_channel(past[np.maximum(np.arange(-stacked, 0) + len(past), 0)])}
-        return inputs | describe_motion(past, finest) if self.config.measured_flow else inputs
+        frames = pictures.by_channel(past[np.maximum(np.arange(-self.config.stacked_frames, 0) + len(past), 0)])
+        return {"frames": frames, **describe_motion(past, finest)} if self.config.measured_flow else {"frames": frames}
 
     def _known(self, window: Windows) -> int:
         """How many observed frames a window has; fewer than the history near the start of a video."""
         return min(self.config.history, int(window.frame[0]) - self.clips[window.clip[0]].first_frame + 1)
 
-    def inputs(self, windows: Windows) -> Arrays:
+    def inputs(self, windows: Windows) -> FramesBatch:
         described = []
         for one in windows.chunks(1):
-            past = self._reduced(self._read(one, np.arange(1 - self._known(one), 1), remember=True))
+            past = self._reduced(self._read(one, np.arange(1 - self._known(one), 1)))
             described.append(self._describe(np.array(past), finest=0))  # full resolution finds small things
-        return _stacked(described)
+        return stacked(described)
 
-    def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
+    def examples(self, windows: Windows, draws: Draws | None = None) -> FramesBatch:
         generators = (draws or Draws(self.keys(windows))).generators()
-        return _stacked([self._example(*pair, bool(draws)) for pair in zip(windows.chunks(1), generators, strict=True)])
+        return stacked([self._example(*pair, bool(draws)) for pair in zip(windows.chunks(1), generators, strict=True)])
 
-    def _example(self, window: Windows, random: np.random.Generator, augment: bool) -> Arrays:
+    def _example(self, window: Windows, random: np.random.Generator, augment: bool) -> FramesBatch:
         config, clip = self.config, self.clips[window.clip[0]]
-        imitate = config.imitate * augment
-        offsets = footage.frame_offsets(self._known(window) + 1, imitate, random)
+        offsets = augmentation.frame_offsets(self._known(window) + 1, config.imitate if augment else 0, random)
         # Extra frames are taken from before the window, so none comes from the later, held-out part of a video.
         if window.frame[0] + 1 - offsets.max() < clip.first_frame:
             offsets = np.arange(len(offsets))
         frames = self._reduced(self._read(window, offsets - offsets.max() + 1))
-        centre = footage.busy_place(frames[:-1], random) + random.uniform(-0.3, 0.3, 2) * self.crop
-        if augment and config.passers_by and random.random() < config.passers_by:
-            anywhere = random.uniform(0, pictures.size_of(frames[0]))
-            cropped = np.array(footage.with_passers_by(footage.crop(frames, anywhere, self.crop), random))
-        elif random.random() < imitate:
-            cropped = np.array(footage.imitation(frames, offsets, centre, self.crop, random))
-        else:
-            cropped = np.array(footage.crop(frames, centre, self.crop))
-        if augment and random.random() < 0.5:
-            cropped = cv2.flip(cropped.reshape(-1, *cropped.shape[2:]), 1).reshape(cropped.shape)
+        cropped = augmentation.training_crop(frames, offsets, self.crop, config if augment else None, random)
         past, unit = cropped[:-1], 0.1
         if config.measured_flow and len(past) > 1:
             # Errors count relative to how much the picture has been changing, as they do in a mean of decibels.
             unit = (cv2.norm(past[1:].ravel(), past[:-1].ravel(), cv2.NORM_L2SQR) / past[1:].size + 16) ** -0.5
         if augment and random.random() < config.blind:
             past = past[-random.integers(1, len(past) + 1) :]
-        return self._describe(past, finest=0 if config.fine_flow else 1) | {
-            "target": cropped[-1],
-            "unit": np.array(unit, np.float32),
-        }
+        example = self._describe(past, finest=0 if config.fine_flow else 1)
+        example["target"], example["unit"] = cropped[-1], np.array(unit, np.float32)
+        return example
 
     def standing(self, windows: Windows, horizon: int) -> FrameForecast:
         """The forecast that nothing moves."""
@@ -235,7 +232,7 @@ class FramesTask(Task[FramesConfig]):
         )
 
     def forecast(
-        self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any
+        self, windows: Windows, inputs: Batch, output: np.ndarray, horizon: int, **fields: Any
     ) -> FrameForecast:
         still = self.standing(windows, horizon)
         zoom = np.divide(still.last.shape[2:0:-1], inputs["frames"].shape[2:0:-1]).astype(np.float32)
@@ -249,7 +246,3 @@ def _windows(found: list[tuple[int, int, np.ndarray]]) -> Windows:
     counts = [len(each) for each in frames]
     windows = Windows(np.repeat(clips, counts), np.repeat(tracks, counts), np.concatenate(frames))
     return windows[np.lexsort((windows.frame, windows.clip))]
-
-
-def _stacked(examples: list[Arrays]) -> Arrays:
-    return {name: np.stack([example[name] for example in examples]) for name in examples[0]}

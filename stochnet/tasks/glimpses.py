@@ -1,6 +1,6 @@
 """Square views centred on an object, in the object's own frame."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 import cv2
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core import pictures
 from ..core.clip import Clip
+from ..store.frame_cache import FrameCache
 from ..store.patches import PATCH_PIXELS, cut_patches, patch_span, to_pixels
 from .timeline import Timeline
 
@@ -17,8 +18,9 @@ FROM_MAP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 class Glimpses:
     """Cuts from the video where there is one, else from the still picture, which then seems to shift."""
 
-    def __init__(self, clips: list[Clip], timeline: Timeline, pixels: int, span: float) -> None:
+    def __init__(self, clips: list[Clip], frames: FrameCache, timeline: Timeline, pixels: int, span: float) -> None:
         self.clips, self.timeline, self.pixels, self.span = clips, timeline, pixels, span
+        self.frames = frames
         self.tracks = [track for clip in clips for track in clip.tracks]
         self._background = lru_cache(256)(self._load_background)
 
@@ -45,7 +47,7 @@ class Glimpses:
             clip, members = self.clips[index], np.flatnonzero(line.clip[rows[:, 0]] == index)
             own = rows[members].ravel()
             if clip.video is not None or clip.tracks[0].patches is not None:
-                sources, zoom = self._patches(clip, own), PATCH_PIXELS / patch_span(clip.size or (0, 0))
+                sources, zoom = self._patches(index, own), PATCH_PIXELS / patch_span(clip.size or (0, 0))
                 centres = np.full((len(own), 2), (PATCH_PIXELS - 1) / 2)
             elif clip.background:
                 background, zoom = self._background(index)
@@ -64,11 +66,12 @@ class Glimpses:
                     views[step, member] = views[step - 1, member]
         return pictures.by_channel(views), pictured
 
-    def _patches(self, clip: Clip, rows: np.ndarray) -> list[np.ndarray]:
-        line = self.timeline
+    def _patches(self, index: int, rows: np.ndarray) -> list[np.ndarray]:
+        clip, line = self.clips[index], self.timeline
         distinct, which = np.unique(rows, return_inverse=True)
         if clip.video is not None:
-            patches = dict(cut_patches(clip, line.frame[distinct], line.points[distinct, 0]))
+            read = partial(self.frames.frames_at, index)
+            patches = dict(cut_patches(clip, line.frame[distinct], line.points[distinct, 0], read))
         else:
             places = zip(line.track[distinct], distinct - line.first_row[line.track[distinct]], strict=True)
             patches = {i: (self.tracks[track].patches or ())[row] for i, (track, row) in enumerate(places)}

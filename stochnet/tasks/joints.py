@@ -1,29 +1,28 @@
 """The first paper's task: the next frames' joint velocities, from crops of the last few frames."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Literal
 
-from ..core.config import LIGHT_WIDTH
+from pydantic import NonNegativeInt
+
+from ..core.config import Count, InceptionSettings, Size, setting
 from .bodies import BodiesConfig, BodiesTask
 
 
-@dataclass(frozen=True)
-class JointsConfig(BodiesConfig):
-    task: ClassVar = "joints"
-    choices: ClassVar = BodiesConfig.choices | {"decoder": ("indexed", "dense")}
-    positive: ClassVar = (*BodiesConfig.positive, "crops", "encoder_depth", "encoder_stages", "map_width")
+class JointsConfig(InceptionSettings, BodiesConfig):
+    """Joint networks"""
 
-    decoder: str = "indexed"
-    differences: bool = True  # give earlier frames as differences from the last; the paper stacks them as they are
-    map_width: int = 32  # channels of the indexed decoder's feature maps
-    encoder_depth: int = 1
-    encoder_stages: int = 1
-    imagenet: bool = False
-    pretrain_steps: int = 0  # on joint heat maps, before `steps`
+    task = "joints"
+
+    crops: Count = setting(1, "Pictures of the body, at the last so many observed steps")
+    encoder_stages: Count = setting(1, "The Inception encoder's stages, each of which halves the map", le=3)
+    decoder: Literal["indexed", "dense"] = setting("indexed", "A feature map read at each joint, or four dense layers")
+    differences: bool = setting(True, "Give earlier frames as differences from the last; the paper does not")
+    map_width: Size = setting(32, "Channels of the indexed decoder's feature maps")
+    pretrain_steps: NonNegativeInt = setting(0, "Steps on joint heat maps, before the others")
 
     @property
-    def light_convolutions(self) -> bool:
-        return self.encoder_width <= LIGHT_WIDTH
+    def network_name(self) -> str:
+        return self.network or self.decoder
 
 
 class JointsTask(BodiesTask[JointsConfig]):

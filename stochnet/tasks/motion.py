@@ -1,5 +1,7 @@
 """The measured past motion that the default frame network is given, so that it need only learn the correction."""
 
+from typing import TypedDict
+
 import cv2
 import numpy as np
 
@@ -30,15 +32,17 @@ def measure_flow(before: np.ndarray, after: np.ndarray, finest: int | None = Non
     return -search.calc(after, before, None)[:height, :width]  # type: ignore[call-overload]
 
 
-def describe_motion(frames: np.ndarray, finest: int) -> dict[str, np.ndarray]:
-    """From the frames [L, H, W, 3] that are really known, L >= 1, oldest first.
+class Motion(TypedDict, total=False):
+    # Guesses at the next flow, at half size: the last three flows as they would arrive at the next frame, the last
+    # one left in place, and the camera's share of it.
+    candidates: np.ndarray
+    clues: np.ndarray  # where such guesses have just failed, which is where things are hidden or change speed
+    reach: np.ndarray  # 0 where nothing nearby has moved; 1 everywhere if a single frame leaves that open
+    rhythm: np.ndarray  # how much each of the last frames changed, and whether that is known; it shows repeated frames
 
-    `candidates` [H/2, W/2, 2 x 5] are guesses at the next flow: the last three flows as they would arrive at the next
-    frame, the last one left in place, and the camera's share of it. `clues` [H, W, 3] tell where such guesses have
-    just failed, which is where things are hidden, uncovered or change speed. `reach` [H/2, W/2, 1] is 0 where nothing
-    nearby has moved, and 1 everywhere if a single frame leaves that open. `rhythm` [2 x 6] is how much each of
-    the last frames changed, and whether that is known: a converted frame rate repeats or drops frames in a cycle.
-    """
+
+def describe_motion(frames: np.ndarray, finest: int) -> Motion:
+    """From the frames [L, H, W, 3] that are really known, L >= 1, oldest first."""
     greys = [pictures.grey(frame) for frame in frames[-BEATS - 1 :]]
     height, width = greys[0].shape
     half = (width + 1) // 2, (height + 1) // 2

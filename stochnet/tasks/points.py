@@ -2,47 +2,74 @@
 
 import dataclasses
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
 import numpy as np
+from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt
 
 from ..core.clip import Clip
-from ..core.config import Config
-from ..core.errors import StochnetError
+from ..core.config import Config, Settings, Shape, setting
+from ..core.errors import StochnetError, unknown
 from ..core.forecast import PointForecast, Scene
 from ..core.skeleton import Skeleton
 from ..skeleton import convert
+from ..skeletons import SKELETONS
 from ..store.splits import period
 from .moments import Moments
-from .task import Arrays, Task, Windows
+from .task import Batch, Task, Windows
 from .timeline import Timeline
 
 
-@dataclass(frozen=True)
-class PointsConfig(Config):
-    task: ClassVar = "points"
-    choices: ClassVar = Config.choices | {"error": ("velocity", "distance")}
+def _known_skeleton(value: Any) -> Any:
+    if isinstance(value, str) and value not in SKELETONS:
+        raise unknown("skeleton", value, SKELETONS)
+    return SKELETONS[value] if isinstance(value, str) else value
 
-    error: str = "distance"  # "velocity" is the papers' squared error; "distance" is ADE plus `final_weight` FDE
-    final_weight: float = 0.0
-    step_seconds: float = 0.0  # 0: the data's own step
-    step_frames: float = 0.0  # serves only where the frame rate is unknown
-    min_history: int = 0  # observed steps that an example must have, so that shorter histories share examples
-    units: str = ""  # those of the training data
-    skeleton: Skeleton | None = None
+
+class PointsConfig(Config):
+    """Steps and points"""
+
+    task = "points"
+    derived = (*Config.derived, "units")
+
+    step_seconds: NonNegativeFloat = setting(0.0, "The time between steps; 0 for the data's own")
+    step_frames: NonNegativeFloat = setting(0.0, "The frames between steps, where the frame rate is unknown")
+    min_history: NonNegativeInt = setting(0, "Observed steps that an example needs, so that runs share their examples")
+    units: str = setting("", "Those of the training data")
+    skeleton: Annotated[Skeleton | None, BeforeValidator(_known_skeleton)] = setting(
+        None, "A known skeleton, such as coco-18, to convert poses to; by default the data's"
+    )
+
+    @property
+    def joints(self) -> int:
+        return len(self.skeleton.joints) if self.skeleton else 1
+
+    def shapes(self) -> dict[str, Shape]:
+        future = self.horizon, self.joints
+        return {"target": Shape((*future, 2)), "mask": Shape(future), "unit": Shape(())}
+
+
+class ErrorSettings(Settings):
+    """Error of a path"""
+
+    error: Literal["velocity", "distance"] = setting("distance", "The papers' squared velocity error, or ADE")
+    final_weight: NonNegativeFloat = setting(0.0, "How much of the FDE is added to that ADE")
+
+
+class PointsBatch(TypedDict, total=False):
+    """Points are in a frame of the task's own. The network's output [B, K, T, J, 2] is in the terms of `target`."""
+
+    to_source: np.ndarray  # [B, 2, 2]: from that frame to the source's axes and units
+    target: np.ndarray  # each joint's true offset from where it was last seen
+    mask: np.ndarray  # 1 where that is known
+    unit: np.ndarray  # the length that one unit of that frame has in the loss
 
 
 PointsConfigType = TypeVar("PointsConfigType", bound=PointsConfig)
 
 
 class PointsTask(Task[PointsConfigType]):
-    """Subclasses work in a frame of their own, and say how to leave it.
-
-    Their `inputs` hold `to_source` [B, 2, 2], and the network's output [B, K, T, J, 2] is each joint's offset from
-    where it was last seen. Their `examples` add `target` [B, T, J, 2] in the same terms, `mask` [B, T, J] and
-    `unit` [B], the length that one unit of that frame has in the loss.
-    """
+    """Subclasses make a `PointsBatch`."""
 
     def __init__(self, config: PointsConfigType, clips: list[Clip]) -> None:
         if config.skeleton:
@@ -71,7 +98,7 @@ class PointsTask(Task[PointsConfigType]):
         tracked = [clip for clip in clips if clip.tracks] or clips
         if len(units := {clip.units for clip in tracked}) > 1:
             raise StochnetError(f"The data mixes units ({', '.join(sorted(units))}). Train on one kind at a time.")
-        config = dataclasses.replace(config, units=tracked[0].units)
+        config = config.updated({"units": tracked[0].units})
         if config.step_seconds:
             return config
         timed = all(clip.fps for clip in tracked)
@@ -116,7 +143,7 @@ class PointsTask(Task[PointsConfigType]):
         return self.points(windows, self.times(windows, 1 - self.config.history, 0))
 
     def forecast(
-        self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any
+        self, windows: Windows, inputs: Batch, output: np.ndarray, horizon: int, **fields: Any
     ) -> PointForecast:
         offsets = (output.reshape(len(output), -1, 2) @ inputs["to_source"].swapaxes(1, 2)).reshape(output.shape)
         still = self.standing(windows, horizon)

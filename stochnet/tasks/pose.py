@@ -1,39 +1,42 @@
 """The second paper's task: a body's next second, from a few poses and the last frame if there is one."""
 
-import dataclasses
-from dataclasses import dataclass
-from typing import ClassVar
-
 from ..core.clip import Clip
+from ..core.config import Settings, Size, SizeOrZero, Width, setting
 from ..core.errors import StochnetError
 from .bodies import BodiesConfig, BodiesTask
 
 LATENTS_PER_STEP = 4
 
 
-@dataclass(frozen=True)
-class PoseConfig(BodiesConfig):
-    task: ClassVar = "pose"
-    choices: ClassVar = BodiesConfig.choices | {"network": ("recurrent", "structural", "feedforward")}
-    positive: ClassVar = (
-        *(name for name in BodiesConfig.positive if name != "latent"),
-        *("depth", "lstm_width", "lstm_layers", "recognition_width"),
-    )
+class RecurrentSettings(Settings):
+    """Recurrent and structural networks"""
 
-    network: str = "recurrent"  # Pose-VAE under `va` and ERD under `regression`; `structural` is SRNN
-    latent: int = 0  # over all steps; 0: four for each
-    depth: int = 2  # residual blocks of the feed-forward encoder, each `width` wide
-    lstm_width: int = 256
-    lstm_layers: int = 2
-    recognition_width: int = 512
-    past_decoder: bool = True
-    teacher_forcing: bool = False
+    lstm_width: Size = setting(256, "Units of an LSTM cell")
+    lstm_layers: Size = setting(2, "Stacked cells")
+    past_decoder: bool = setting(True, "Also train on reconstructing the past, as Pose-VAE does")
+    teacher_forcing: bool = setting(False, "Feed the decoder true poses under va and regression")
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+
+class PoseConfig(RecurrentSettings, BodiesConfig):
+    """Pose networks"""
+
+    task = "pose"
+    networks = ("recurrent", "structural", "feedforward")
+
+    network: str = setting("recurrent", "feedforward, recurrent (Pose-VAE and ERD), structural (SRNN), or a plug-in")
+    latent: SizeOrZero = setting(0, "The size of z over all steps; 0 for four a step")
+    depth: Size = setting(2, "Residual blocks of the feed-forward network")
+    recognition_width: Size = setting(512, "Of the Future Encoder")
+    encoder_width: Width = setting(0.125, "The picture encoder's channels, as a share of AlexNet's")
+
+    def unused(self) -> set[str]:
+        of_pictures = set() if self.crops else {"encoder_width", "crop_pixels", "crop_span"}
+        return of_pictures | (set(RecurrentSettings.model_fields) if self.network == "feedforward" else {"depth"})
+
+    def model_post_init(self, _: object) -> None:
         if not self.motion:
             raise StochnetError("`pose` models always see the past poses. motion=false is for `joints`.")
-        if self.network != "feedforward" and self.latent % self.horizon:
+        if self.network in ("recurrent", "structural") and self.latent % self.horizon:
             raise StochnetError(f"latent is {self.latent}, and must divide evenly among the {self.horizon} steps.")
         if self.teacher_forcing and self.error != "velocity":
             # Under an error on positions, a decoder that is fed the truth learns to undo its earlier misses.
@@ -46,4 +49,4 @@ class PoseTask(BodiesTask[PoseConfig]):
     @classmethod
     def fit_config(cls, config: PoseConfig, clips: list[Clip]) -> PoseConfig:
         latent = config.latent or LATENTS_PER_STEP * config.horizon
-        return dataclasses.replace(super().fit_config(config, clips), latent=latent)
+        return super().fit_config(config, clips).updated({"latent": latent})

@@ -1,8 +1,8 @@
 """What a task is: clips to examples, and network output back to source coordinates. NumPy only."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from ..core.clip import Clip, Dataset
 from ..core.config import Config
 from ..core.forecast import Forecast, Scene
 from ..core.noise import Draws, key_of, mix
+from ..core.registry import TASKS
+from ..store.frame_cache import FrameCache
 from .moments import Moments
 
-Arrays = dict[str, np.ndarray]  # a batch: every array has one row per example
+Arrays = dict[str, np.ndarray]
+Batch = Mapping[str, Any]  # arrays with one row for each example; every task has a TypedDict of its own
 TaskConfig = TypeVar("TaskConfig", bound=Config)
 
 
@@ -40,17 +43,29 @@ class Windows:
 
 
 class Task(Generic[TaskConfig]):
+    """A subclass with a `config_type` of its own is a task, under the name `config_type.task`."""
+
     config_type: ClassVar[type[Config]]
     needs_frames: ClassVar[bool] = False  # whole frames, rather than patches around objects
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "config_type" in vars(cls):
+            TASKS.add(cls.config_type.task, cls)
+
     def __init__(self, config: TaskConfig, clips: list[Clip]) -> None:
         self.config, self.clips = config, clips
+        self.frames = FrameCache(clips)
         self.tracks = [track for clip in clips for track in clip.tracks]
         # The last entry serves the track index -1.
         self.track_ids = np.array([*(track.id for track in self.tracks), ""])
         self.clip_names = np.array([clip.name for clip in clips])
         # A lone source's name is left out, so that a copy of a file gives the same futures.
         self._clip_keys = np.array([key_of(clip.name) if len(clips) > 1 else 0 for clip in clips], np.uint64)
+
+    @classmethod
+    def fitted(cls, config: TaskConfig, clips: list[Clip]) -> Self:
+        return cls(cls.fit_config(config, clips), clips)
 
     @classmethod
     def fit_config(cls, config: TaskConfig, clips: list[Clip]) -> TaskConfig:
@@ -61,6 +76,14 @@ class Task(Generic[TaskConfig]):
     def simulated(cls, config: TaskConfig) -> Dataset:
         """Built-in data, for a first run and for tests."""
         raise NotImplementedError
+
+    @classmethod
+    def to_score(cls, config: TaskConfig, clips: list[Clip], horizon: int) -> Self:
+        """The task whose examples score a model over so many steps."""
+        return cls(config, clips)
+
+    def advice_for_short_data(self) -> str:
+        return "Lower --history or --horizon, or give more data."
 
     def data_name(self, name: str) -> str:
         """What results call a data set, which differs if the task makes up a part of it."""
@@ -74,16 +97,20 @@ class Task(Generic[TaskConfig]):
         """Examples to forecast. They need no future, and make do with a short history."""
         raise NotImplementedError
 
-    def inputs(self, windows: Windows) -> Arrays:
+    def inputs(self, windows: Windows) -> Batch:
         """What the network is given. Nothing in it depends on frames after the last observed one."""
         raise NotImplementedError
 
-    def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
+    def examples(self, windows: Windows, draws: Draws | None = None) -> Batch:
         """The inputs with their `target`; augmented if `draws` is given."""
         raise NotImplementedError
 
-    def forecast(self, windows: Windows, inputs: Arrays, output: np.ndarray, horizon: int, **fields: Any) -> Forecast:
+    def forecast(self, windows: Windows, inputs: Batch, output: np.ndarray, horizon: int, **fields: Any) -> Forecast:
         """The network's `output` [B, n, ...] in the source's terms. `fields` go to the forecast as they are."""
+        raise NotImplementedError
+
+    def standing(self, windows: Windows, horizon: int) -> Forecast:
+        """The forecast that nothing moves, from which the baselines are made."""
         raise NotImplementedError
 
     def horizon(self, windows: Windows) -> int:
@@ -121,3 +148,12 @@ class Task(Generic[TaskConfig]):
 
     def scenes(self, windows: Windows) -> dict[str, Scene]:
         return {self.clips[index].name: Scene(self.clips[index].fps) for index in np.unique(windows.clip)}
+
+
+def stacked(examples: Sequence[Batch]) -> Any:
+    return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
+
+
+def in_float32(batch: Batch) -> Any:
+    """Every array but the pictures."""
+    return {name: array if array.dtype == np.uint8 else array.astype(np.float32) for name, array in batch.items()}

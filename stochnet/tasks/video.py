@@ -1,45 +1,50 @@
 """A video of a person, generated from the last frame and their future poses, or from past frames alone."""
 
-import dataclasses
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Annotated, Any, Literal, TypedDict
 
-import cv2
 import numpy as np
+from pydantic import Field, NonNegativeFloat
 
 from ..core import limits, pictures
 from ..core.clip import Clip, Dataset
+from ..core.config import Shape, Size, setting
 from ..core.errors import StochnetError
-from ..core.forecast import VideoForecast
 from ..core.noise import Draws
-from ..drawing.skeleton_video import skeleton_video
+from ..store.frame_cache import FrameCache
 from ..store.patches import frames_at
-from ..synthetic.poses import gymnasts
+from ..synthetic.poses import synthetic_poses
+from .augmentation.video import augmented
 from .points import PointsConfig, PointsTask
-from .task import Arrays, Windows
+from .skeleton_video import skeleton_video
+from .task import Arrays, Windows, stacked
+from .video_forecast import VideoForecast
 
-SCHEMES = ("pose-warp", "pose-gan", "video-gan")
 REDUCTION = 16  # the networks halve time, height and width four times
-BLOCK, CACHED_BYTES = 16, 2**29  # reduced frames are cached in blocks, since decoding takes longer than a GPU's step
-SHIFT = 0.1  # of the frame's side: how far augmentation moves the picture
+Reducible = Annotated[int, Field(le=limits.FRAME_SIDE, multiple_of=REDUCTION)]
 
 
-@dataclass(frozen=True)
 class VideoConfig(PointsConfig):
-    """`history` and `horizon` count frames."""
+    """Video"""
 
-    task: ClassVar = "video"
-    choices: ClassVar = PointsConfig.choices | {"scheme": SCHEMES}
-    positive: ClassVar = (*PointsConfig.positive, "frame_height", "width", "adversary_width")
+    task = "video"
+    networks = ("gan",)
+    derived = (*PointsConfig.derived, "network")
 
-    scheme: str = "pose-warp"
-    horizon: int = 16
-    frame_height: int = 64
-    frame_width: int = 0  # 0: as near the data's shape as the networks allow
-    width: int = 16  # of the generator's first layer
-    adversary_width: int = 16
-    l1_weight: float = 1000.0
+    scheme: Literal["pose-warp", "pose-gan", "video-gan"] = setting("pose-warp", "pose-warp, pose-gan or video-gan")
+    horizon: Reducible = setting(16, "Generated frames, a multiple of 16", gt=0, le=limits.HORIZON)
+    frame_height: Reducible = setting(64, "What the networks see of the whole frame, a multiple of 16", gt=0)
+    frame_width: Reducible = setting(0, "The same; 0 to follow the data's shape", ge=0)
+    width: Size = setting(16, "Channels of the generator's first layer")
+    adversary_width: Size = setting(16, "Channels of the discriminator's first layer")
+    l1_weight: NonNegativeFloat = setting(1000.0, "Of the mean absolute error, beside the adversarial loss")
+
+    def shapes(self) -> dict[str, Shape]:
+        picture, poses = (self.frame_height, self.frame_width), (1 + self.horizon, self.joints)
+        shapes = {"target": Shape((self.horizon, *picture, 3), "uint8")}
+        if not self.from_poses:
+            return shapes | {"past": Shape((*picture, 3 * self.history), "uint8")}
+        shapes |= {"last": Shape((*picture, 3), "uint8"), "skeleton": Shape((1 + self.horizon, *picture, 3), "uint8")}
+        return shapes | {"joints": Shape((*poses, 2)), "known": Shape(poses)}
 
     @property
     def from_poses(self) -> bool:
@@ -54,6 +59,15 @@ class VideoConfig(PointsConfig):
         return tuple(side // REDUCTION for side in (self.horizon, self.frame_height, self.frame_width))
 
 
+class VideoBatch(TypedDict, total=False):
+    past: np.ndarray  # for Video-GAN: the observed frames, stacked by channel
+    last: np.ndarray  # for the others: the last observed frame
+    skeleton: np.ndarray  # the last observed pose and the future ones, drawn
+    joints: np.ndarray  # the same poses in pixels
+    known: np.ndarray  # 0 for a missing joint
+    target: np.ndarray  # the future frames
+
+
 class VideoTask(PointsTask[VideoConfig]):
     """An example is one person at one moment. The networks see the whole frame, resized."""
 
@@ -62,16 +76,11 @@ class VideoTask(PointsTask[VideoConfig]):
 
     def __init__(self, config: VideoConfig, clips: list[Clip]) -> None:
         super().__init__(config, _filmed(clips))
-        blocks = CACHED_BYTES // (BLOCK * 3 * max(1, config.frame_width) * config.frame_height)
         self.classes = sorted({clip.label for clip in self.clips if clip.label})
-        self._block = lru_cache(max(8, blocks))(self._read_block)
+        self.frames = FrameCache(self.clips, config.history + config.horizon + 1, config.size)
 
     @classmethod
     def fit_config(cls, config: VideoConfig, clips: list[Clip]) -> VideoConfig:
-        for name in ("horizon", "frame_height", "frame_width"):
-            limits.check_limit(name, getattr(config, name), limits.FRAME_SIDE)
-            if getattr(config, name) % REDUCTION:
-                raise StochnetError(f"{name} is {getattr(config, name)}, and must be a multiple of {REDUCTION}.")
         posed = [clip for clip in _filmed(clips) if clip.skeleton and clip.tracks]
         if not posed:
             raise StochnetError(
@@ -79,12 +88,12 @@ class VideoTask(PointsTask[VideoConfig]):
             )
         shape = np.median([np.divide(*_size(clip)) for clip in posed])
         width = config.frame_width or REDUCTION * max(1, round(shape * config.frame_height / REDUCTION))
-        config = dataclasses.replace(config, frame_width=width, skeleton=config.skeleton or posed[0].skeleton)
+        config = config.updated({"frame_width": width, "skeleton": config.skeleton or posed[0].skeleton})
         return super().fit_config(config, posed)
 
     @classmethod
     def simulated(cls, config: VideoConfig) -> Dataset:
-        return gymnasts()
+        return synthetic_poses()
 
     def check_horizon(self, horizon: int) -> None:
         if horizon != self.config.horizon:
@@ -117,39 +126,32 @@ class VideoTask(PointsTask[VideoConfig]):
         frames = dict(frames_at(video, places))
         return np.array([frames[place] for place in places])
 
-    def _read_block(self, clip: int, block: int) -> list[np.ndarray]:
-        video = self.clips[clip].video
-        assert video is not None
-        frames = video.read(block * BLOCK, min(len(video), (block + 1) * BLOCK))
-        return [pictures.resize(frame, self.config.size) for frame in frames]
-
-    def _reduced_frames(self, window: Windows, first: int, last: int) -> np.ndarray:
-        places = self._places(window, first, last)
-        return np.array([self._block(int(window.clip[0]), place // BLOCK)[place % BLOCK] for place in places])
-
     def true_poses(self, windows: Windows) -> np.ndarray:
         """[B, 1 + T, J, 2] in the source's pixels, from the last observed frame on."""
         return self.points(windows, self.times(windows, 0, self.config.horizon))
 
-    def conditions(self, windows: Windows, poses: np.ndarray, draws: Draws | None = None, future: int = 0) -> Arrays:
+    def conditions(
+        self, windows: Windows, poses: np.ndarray, draws: Draws | None = None, future: int = 0
+    ) -> VideoBatch:
         """The generator's inputs for poses like `true_poses`, and with `future` so many frames as the `target`."""
         config, examples = self.config, []
         observed = 1 if config.from_poses else config.history
         randoms = draws.generators() if draws else [None] * len(windows)
         for window, joints, random in zip(windows.chunks(1), poses, randoms, strict=True):
-            frames = self._reduced_frames(window, 1 - observed, future)
+            frames = np.array(self.frames.read(int(window.clip[0]), self._places(window, 1 - observed, future)))
             joints = (joints + 0.5) * np.divide(config.size, self.size_of(window)) - 0.5
             if random:
-                frames, joints = self._augmented(frames, joints, random)
-            examples.append(
-                self._describe(frames[:observed], joints) | ({"target": frames[observed:]} if future else {})
-            )
-        return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
+                assert config.skeleton is not None
+                frames, joints = augmented(frames, joints, config.skeleton, random)
+            examples.append(self._describe(frames[:observed], joints))
+            if future:
+                examples[-1]["target"] = frames[observed:]
+        return stacked(examples)
 
-    def examples(self, windows: Windows, draws: Draws | None = None) -> Arrays:
+    def examples(self, windows: Windows, draws: Draws | None = None) -> VideoBatch:
         return self.conditions(windows, self.true_poses(windows), draws, self.config.horizon)
 
-    def _describe(self, past: np.ndarray, joints: np.ndarray) -> Arrays:
+    def _describe(self, past: np.ndarray, joints: np.ndarray) -> VideoBatch:
         if not self.config.from_poses:
             return {"past": past.transpose(1, 2, 0, 3).reshape(*past.shape[1:3], -1)}
         assert self.config.skeleton is not None
@@ -159,23 +161,6 @@ class VideoTask(PointsTask[VideoConfig]):
             "joints": np.nan_to_num(joints).astype(np.float32),
             "known": np.isfinite(joints).all(-1).astype(np.float32),
         }
-
-    def _augmented(
-        self, frames: np.ndarray, joints: np.ndarray, random: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Shifted, mirrored and recoloured, so that a few people and places teach copying rather than remembering."""
-        assert self.config.skeleton is not None
-        width, height = self.config.size
-        dx, dy = np.round(SHIFT * random.uniform(-1, 1, 2) * (width, height)).astype(int).tolist()
-        rows = frames[:, np.clip(np.arange(height) - dy, 0, height - 1)].reshape(-1, width, 3)
-        rows = cv2.copyMakeBorder(rows, 0, 0, max(dx, 0), max(-dx, 0), cv2.BORDER_REPLICATE)
-        rows, joints = rows[:, max(-dx, 0) :][:, :width], np.add(joints, (dx, dy))
-        if random.random() < 0.5:
-            rows, joints = cv2.flip(rows, 1), joints[:, self.config.skeleton.mirrored] * (-1, 1) + (width - 1, 0)
-        if random.random() < 0.7:
-            gains = np.exp(random.normal(0, 0.15) + random.normal(0, 0.1, 3))
-            rows = cv2.transform(rows, np.diag(gains)[random.permutation(3)])
-        return rows.reshape(frames.shape), joints
 
     def video_forecast(self, window: Windows, poses: np.ndarray, layers: Arrays, **fields: Any) -> VideoForecast:
         """One window's forecast from its poses [n, 1 + T, J, 2] and the generator's output for each."""

@@ -1,4 +1,4 @@
-"""Schemes, objectives and the loop."""
+"""Objectives, the loader and the trainer."""
 
 from ..core.runtime import import_keras
 

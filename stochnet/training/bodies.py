@@ -5,36 +5,35 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import backend
+from ..networks.joints import JointsNetwork
 from ..networks.network import Tensors
 from ..runs.run import Run
-from ..tasks.joints import JointsConfig
 from ..tasks.points import both_ends
-from ..tasks.task import Arrays
+from ..tasks.task import Arrays, Batch
 from .heat_maps import pretrain
-from .objective import SchemeObjective
+from .scheme_objective import SchemeObjective
 
 
 class BodiesObjective(SchemeObjective):
     def start(self, run: Run) -> None:
         super().start(run)
-        if isinstance(self.config, JointsConfig) and self.config.pretrain_steps:
+        if isinstance(self.model, JointsNetwork) and self.config.pretrain_steps:
             pretrain(self.model.inception, self.task, run)
 
     def validate(self, run: Run, step: int) -> dict[str, float]:
         """Under `regression`, it also measures the Gaussian noise that `--draw noisy` adds."""
-        if self.config.scheme == "regression":
+        if hasattr(self.model, "error_spread"):
             misses = self.over_validation(self._misses, self._validation_batches)
             self.model.error_spread.assign(velocity_spread(**misses))
         return super().validate(run, step)
 
     @cached_property
-    def _misses(self) -> Callable[[Arrays], Arrays]:
+    def _misses(self) -> Callable[[Batch], Arrays]:
         def misses(batch: Tensors) -> Tensors:
-            futures = self.model({name: value for name, value in batch.items() if name != "target"})["futures"]
+            futures = self.model(batch | {"noise": 0 * batch["noise"][:, :1]})["futures"]
             return {"miss": futures[:, 0] - batch["target"], "mask": batch["mask"]}
 
-        return backend.compile_forward(self.model, misses, self.xla and bool(backend.gpu()))
+        return self.compile_for_validation(misses)
 
 
 def velocity_spread(miss: np.ndarray, mask: np.ndarray) -> np.ndarray:

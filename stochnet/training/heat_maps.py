@@ -7,15 +7,15 @@ from typing import Any
 import keras
 from keras import ops
 
-from .. import backend
 from ..core.cluster import this_worker
 from ..core.progress import log
 from ..layers.basic import conv
 from ..layers.inception import Inception
 from ..layers.upsampling import SkipDecoder
-from ..networks import precision_of, set_weights
+from ..networks.configured import precision_of, trace
 from ..networks.joints import stacked
 from ..networks.network import Tensors
+from ..networks.weights import set_weights
 from ..runs.run import CONFIG, WEIGHTS, Run
 from ..tasks.joints import JointsConfig, JointsTask
 from ..tasks.task import Task
@@ -32,16 +32,18 @@ class HeatMaps(keras.Model):
 
     def __init__(self, inception: Inception, config: JointsConfig) -> None:
         super().__init__(autocast=False)
-        assert config.skeleton
         self.settings, self.inception = config, inception
         self.decoder = SkipDecoder([config.map_width] * (config.encoder_stages + 2))
-        self.logits = conv(config.crops * len(config.skeleton.joints), 1, activation=None, gain=0.1, dtype="float32")
+        self.logits = conv(config.crops * config.joints, 1, activation=None, gain=0.1, dtype="float32")
+
+    def build(self, input_shape: Any = None) -> None:
+        trace(self.call, self.settings.shapes())
 
     def call(self, inputs: Tensors) -> Tensors:
         """Per example: the cross-entropy against a Gaussian at each joint, and how far the peaks miss, in pixels."""
         maps = self.inception(stacked(inputs["crops"], self.settings))
         summary = ops.mean(maps[-1], axis=(1, 2))
-        logits = self.logits(self.decoder.expand(self.decoder.share(maps, summary), 0 * summary[:, None, :1]))
+        logits = self.logits(self.decoder.expand(self.decoder(maps, summary), 0 * summary[:, None, :1]))
         batch, cells, _, count = logits.shape
         side = inputs["crops"].shape[1]
         x, y, known = ops.unstack(ops.reshape(inputs["pixels"], (batch, 1, 1, count, 3)), axis=-1)
@@ -58,15 +60,12 @@ class HeatMaps(keras.Model):
 
 
 class HeatMapObjective(Objective):
-    def start(self, run: Run) -> None:
-        """The encoder is as its network left it: random, or from ImageNet."""
-
     def losses(self, batch: Tensors) -> Tensors:
         return self.model(batch)
 
     @cached_property
     def _validate(self) -> Any:
-        forward = backend.compile_forward(self.model, self.losses, self.xla and bool(backend.gpu()))
+        forward = self.compile_for_validation(self.losses)
         return partial(self.over_validation, forward, self.validation_batches(self.task.inputs))
 
     def validate(self, run: Run, step: int) -> dict[str, float]:
@@ -76,16 +75,17 @@ class HeatMapObjective(Objective):
 
 def pretrain(inception: Inception, task: Task[Any], run: Run) -> None:
     """Leave `inception` with the weights that found the validation data's joints best. It resumes as a run does."""
-    config = dataclasses.replace(task.config, steps=task.config.pretrain_steps, blind=0.0, averaging=0.0)
+    config = task.config.updated({"steps": task.config.pretrain_steps, "blind": 0, "averaging": 0, "init": ""})
     stage = dataclasses.replace(run, path=run.path / STAGE, config=config)
     with precision_of(config):
         model = HeatMaps(inception, config)
+    model.build()
     log.info(f"Pretraining the encoder on joint heat maps, for {config.steps:,} steps.")
     with stage.locked():
         if not (stage.path / CONFIG).exists() or Run.open(stage.path) != stage:
             stage.clear()
         stage.save_config()
-        Trainer(HeatMapObjective(JointsTask(config, task.clips), model), stage).fit()
+        Trainer(HeatMapObjective(JointsTask(config, task.clips), model)).fit(stage)
     if not this_worker().is_chief:
         return  # the chief passes its weights on
     weights, header = stage.load(WEIGHTS)

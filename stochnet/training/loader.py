@@ -1,5 +1,6 @@
 """Training batches: made ahead and in parallel, in stacks, and moved to the device before their turn."""
 
+import math
 import sys
 from collections.abc import Callable, Generator, Iterable
 from functools import lru_cache
@@ -9,10 +10,9 @@ import numpy as np
 
 from .. import backend
 from ..core.cluster import this_worker
-from ..core.forked import forked_stackers
+from ..core.forked import forked_workers
 from ..core.noise import Draws, key_of, mix
 from ..core.parallel import CORES, ordered_map
-from ..store.frame_cache import keep_decoded
 from ..tasks.task import Arrays
 from .objective import Objective
 
@@ -21,7 +21,7 @@ CPU_DEPTH = 5  # Ctrl-C waits for the call to end
 SMALL_NETWORK = 5_000_000  # weights
 
 
-class Feed:
+class Loader:
     """This worker's share of any step's batch. Every training window comes once per epoch, in a seeded order."""
 
     def __init__(self, objective: Objective, period: int) -> None:
@@ -29,10 +29,12 @@ class Feed:
         self.objective, self.config, worker = objective, objective.config, this_worker()
         self._share = np.array_split(np.arange(self.config.batch_size), worker.total)[worker.number]
         self._order = lru_cache(4)(self._shuffled)
-        keep_decoded(objective.task.clips[index] for index in np.unique(objective.training.clip))
-        size = sum(array.nbytes for array in self.batches(np.zeros(1, int)).values())
+        objective.task.frames.keep(np.unique(objective.training.clip).tolist())
+        size = len(self._share) * sum(
+            math.prod(sides) * np.dtype(kind).itemsize for sides, kind in self.config.shapes().values()
+        )
         most = max(1, min(steps_per_call(objective), STACK_BYTES // size))
-        self.depth = max(count for count in range(1, period + 1) if period % count == 0 and count <= most)
+        self.depth = max(count for count in range(1, min(most, period) + 1) if period % count == 0)
 
     def _shuffled(self, epoch: int) -> np.ndarray:
         return np.random.default_rng([self.config.seed, epoch]).permutation(len(self.objective.training))
@@ -60,7 +62,7 @@ class Feed:
             # A core is left to the step, which would otherwise queue behind these threads for the interpreter.
             yield from ordered_map(lambda span: (span, place(self.stack(span))), spans, min(max(1, CORES - 1), 16))
             return
-        with forked_stackers(self.stack, processes) as stacked:
+        with forked_workers(self.stack, processes) as stacked:
 
             def placed(span: range) -> tuple[range, Any]:
                 with stacked(span) as stack:
@@ -78,5 +80,4 @@ def steps_per_call(objective: Objective) -> int:
     """A quick step ends about as soon as Python can ask for the next, so a call takes up to this many."""
     if backend.gpu():
         return sys.maxsize
-    small = not objective.model.convolutional and objective.model.count_params() < SMALL_NETWORK
-    return CPU_DEPTH if small or objective.config.light_convolutions else 1
+    return CPU_DEPTH if objective.model.count_params() < SMALL_NETWORK else 1

@@ -1,24 +1,35 @@
 """How far futures [B, K, ...] lie from the truth: float32 [B, K]. This is all that a scheme knows of a task."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, singledispatch
 
 from keras import ops
 
-from ..core.config import Config
-from ..layers.basic import Tensor
+from ..core.config import Settings
+from ..layers.basic import Tensor, merge_draws, split_draws
 from ..layers.upsampling import double_smoothly
 from ..layers.warp import warp_error
-from ..networks.network import Tensors
-from ..tasks.points import PointsConfig
+from ..tasks.frames import FramesConfig
+from ..tasks.points import ErrorSettings
+from ..tasks.task import Batch
 
-Error = Callable[[Tensors, Tensor], Tensor]
+Error = Callable[[Batch, Tensor], Tensor]
 
 
-def error_for(config: Config) -> Error:
-    if not isinstance(config, PointsConfig):
-        return pixel_error
+@singledispatch
+def error_for(config: Settings) -> Error:
+    """A task of a new kind registers its own, by the type of its config."""
+    raise NotImplementedError
+
+
+@error_for.register
+def _(config: ErrorSettings) -> Error:
     return velocity_error if config.error == "velocity" else partial(distance_error, final_weight=config.final_weight)
+
+
+@error_for.register
+def _(config: FramesConfig) -> Error:
+    return pixel_error
 
 
 def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
@@ -26,7 +37,7 @@ def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return ops.sum(values * mask[:, None], axis=(2, 3)) / ops.maximum(ops.sum(mask, axis=(1, 2)), 1)[:, None]
 
 
-def velocity_error(inputs: Tensors, offsets: Tensor) -> Tensor:
+def velocity_error(inputs: Batch, offsets: Tensor) -> Tensor:
     """The papers' squared error of the velocities."""
     miss, mask = offsets - inputs["target"][:, None], inputs["mask"]
     miss -= ops.concatenate([ops.zeros_like(miss[:, :, :1]), miss[:, :, :-1]], axis=2)
@@ -34,7 +45,7 @@ def velocity_error(inputs: Tensors, offsets: Tensor) -> Tensor:
     return _masked_mean(ops.sum(ops.square(miss), axis=-1), mask) * ops.square(inputs["unit"][:, None])
 
 
-def distance_error(inputs: Tensors, offsets: Tensor, final_weight: float) -> Tensor:
+def distance_error(inputs: Batch, offsets: Tensor, final_weight: float) -> Tensor:
     """ADE, plus some of FDE. The epsilon keeps the gradient finite at a perfect hit."""
     distance = ops.sqrt(ops.sum(ops.square(offsets - inputs["target"][:, None]), axis=-1) + 1e-6)
     mask = inputs["mask"]
@@ -42,9 +53,7 @@ def distance_error(inputs: Tensors, offsets: Tensor, final_weight: float) -> Ten
     return error * inputs["unit"][:, None]
 
 
-def pixel_error(inputs: Tensors, flows: Tensor) -> Tensor:
+def pixel_error(inputs: Batch, flows: Tensor) -> Tensor:
     """The squared error of the last frame warped by flows [B, K, H/2, W/2, 2], in each example's own `unit`."""
-    size = inputs["target"].shape[1:3]
-    whole = double_smoothly(ops.reshape(flows, (-1, *flows.shape[2:])), size)
-    flows = ops.reshape(whole, (*flows.shape[:2], *size, 2))
+    flows = split_draws(double_smoothly(merge_draws(flows), inputs["target"].shape[1:3]), flows.shape[1])
     return warp_error(inputs["frames"][..., -3:], flows, inputs["target"]) * ops.square(inputs["unit"][:, None])

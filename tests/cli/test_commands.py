@@ -55,10 +55,10 @@ def test_a_missing_empty_or_wrong_file_gives_one_message_and_status_2(cli, comma
     [
         ("train drones", "Did you mean 'drone'"),
         ("train drone --set learning_rat=1", "Did you mean 'learning_rate'"),
-        ("train drone --set steps=many", "whole number"),
+        ("train drone --set steps=many", "valid integer"),
         ("train drone --set steps", "KEY=VALUE"),
-        ("train drone --k 0", "at least 1"),
-        ("train drone --horizon 100000", "limit is 1,000"),
+        ("train drone --k 0", "greater than or equal to 1"),
+        ("train drone --horizon 100000", "less than or equal to 1000"),
         ("train drone --scheme best", "Did you mean 'mcbest'"),
         ("train sdd", "--data"),
         ("evaluate tracks", "--data"),

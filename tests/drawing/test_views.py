@@ -9,7 +9,7 @@ import pytest
 from stochnet.api.render import render
 from stochnet.core.clip import Clip
 from stochnet.core.errors import StochnetError
-from stochnet.core.forecast import FrameForecast, PointForecast, Scene
+from stochnet.core.forecast import PointForecast, Scene
 from stochnet.core.skeleton import Skeleton
 from stochnet.drawing import canvas, curves, flow, paths, skeletons
 from stochnet.drawing.grid import tile
@@ -18,6 +18,7 @@ from stochnet.drawing.records import read_log, read_results
 from stochnet.drawing.views import VIEWS
 from stochnet.media.video import open_video, read_picture, write_video
 from stochnet.readers.forecast_csv import write_csv
+from stochnet.tasks.frame_forecast import FrameForecast
 
 BLACK = np.zeros((120, 160, 3), np.uint8)
 ARM = Skeleton("arm", ("shoulder", "elbow", "wrist"), ((0, 1), (1, 2)))
@@ -146,7 +147,7 @@ def test_results_in_csv(tmp_path):
 def test_a_run_that_is_still_writing_its_log(tmp_path):
     lines = [{"step": step, "train": {"loss": 1 / step, "kl": None}, "validation": {"score": 2}} for step in (1, 2)]
     (tmp_path / "log.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines) + '{"step": 3, "tr')
-    loss, score = curves.loss_curves(read_log(tmp_path / "log.jsonl")).figure.axes
+    loss, score = curves.loss_curves({"run": read_log(tmp_path / "log.jsonl")}).figure.axes
     assert (loss.lines[0].get_xydata().tolist(), score.get_title()) == ([[1, 1], [2, 0.5]], "score")
     assert render(tmp_path) == [tmp_path / "training-loss.png"]
 

@@ -11,9 +11,9 @@ import stochnet
 from stochnet.core.options import InputOptions
 from stochnet.evaluation.baselines import constant_velocity
 from stochnet.evaluation.point_metrics import point_metrics
-from stochnet.inference.model import Model
-from stochnet.runs.preparing import open_data
+from stochnet.inference.sampler import Sampler
 from stochnet.runs.presets import configure
+from stochnet.runs.sources import open_data
 from stochnet.store.store import read_store
 from stochnet.tasks.objects import ObjectsTask
 
@@ -49,9 +49,9 @@ def test_every_example_is_scored_once_whatever_the_batch_size(walks_run, tmp_pat
 @pytest.mark.parametrize("name", ["results.json", "results.csv"])
 def test_a_rerun_skips_what_is_done_and_unchanged(walks_run, tmp_path, monkeypatch, name):
     first, second = (shutil.copytree(walks_run, tmp_path / name) for name in "ab")
-    scored, forecasts = [], Model.forecasts
+    scored, forecasts = [], Sampler.forecasts
     monkeypatch.setattr(
-        Model, "forecasts", lambda self, *given: scored.append(self.run.path) or forecasts(self, *given)
+        Sampler, "forecasts", lambda self, *given: scored.append(self.run.path) or forecasts(self, *given)
     )
     before = stochnet.evaluate([first], output=tmp_path / name)
     after = stochnet.evaluate([first, second], output=tmp_path / name)

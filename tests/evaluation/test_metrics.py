@@ -3,10 +3,11 @@ import pytest
 import skimage
 
 from stochnet import StochnetError
-from stochnet.core.forecast import FrameForecast, PointForecast
+from stochnet.core.forecast import PointForecast
 from stochnet.evaluation.bootstrap import Scores
 from stochnet.evaluation.frame_metrics import frame_metrics, similarity
 from stochnet.evaluation.point_metrics import calibration_error, point_metrics
+from stochnet.tasks.frame_forecast import FrameForecast
 
 ONE = {"source": np.array(["a"]), "track": np.array([""]), "frame": np.array([0])}
 

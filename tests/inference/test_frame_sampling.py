@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 import stochnet
-from stochnet.core.forecast import FrameForecast
 from stochnet.media.video import open_video, write_video
 from stochnet.synthetic.moving_layers import texture
+from stochnet.tasks.frame_forecast import FrameForecast
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,9 @@ def test_files_and_folders_come_out_at_their_own_odd_size(model, cli, tmp_path, 
 
 
 def test_rotated_clips_come_out_upright(model, real_data):
-    for path in (real_data / "video/rotated").glob("*.mov"):
+    paths = list((real_data / "video/rotated").glob("*.mov"))
+    assert len(paths) == 4
+    for path in paths:
         upright = list(open_video(path).read())[-1]
         future = model.sample(path, n=1, horizon=1).samples[0, 0, 0]
         assert future.shape == upright.shape
@@ -80,5 +82,9 @@ def test_training_starts_from_the_bundled_model(model, tmp_path, monkeypatch):
     clip = write_video("clip.mp4", panning(60, (48, 40), 1), 10)
     settings = {"steps": 2, "batch_size": 2, "validations": 1, "validation_examples": 2}
     adapted = stochnet.load(stochnet.train("frames", clip, init="frames", settings=settings))
-    changes = [np.abs(adapted.weights[name] - value).max() for name, value in model.weights.items() if value.ndim]
+    changes = [
+        np.abs(adapted.forecaster.weights[name] - value).max()
+        for name, value in model.forecaster.weights.items()
+        if value.ndim
+    ]
     assert 0 < max(changes) < 0.01

@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,7 +34,7 @@ def test_twenty_random_draws_begin_with_the_five(model, bundled, walks):
 
 def test_a_seed_gives_the_same_futures_at_any_batch_size(model, walks_run, walks):
     small = stochnet.load(walks_run)
-    small.config = dataclasses.replace(small.config, decode_batch=7)
+    small.forecaster.config = small.config.updated({"decode_batch": 7})
     np.testing.assert_allclose(small.sample(walks, at=40).samples, model.sample(walks, at=40).samples, atol=1e-3)
     together = model.sample(walks, at=[30, 40])
     np.testing.assert_allclose(together.samples[together.frame == 40], model.sample(walks, at=40).samples, atol=1e-3)
@@ -69,8 +67,8 @@ def test_a_short_history_and_a_lone_object_are_enough(bundled):
 def test_a_changing_number_of_objects_compiles_at_most_three_times(monkeypatch):
     model, traces = stochnet.load("tracks"), []
     model.sample(scene(1))
-    encode = model.sampler.network.encode
-    monkeypatch.setattr(model.sampler.network, "encode", lambda inputs: traces.append(1) or encode(inputs))
+    encode = model.network.encode
+    monkeypatch.setattr(model.network, "encode", lambda inputs, training: traces.append(1) or encode(inputs))
     for objects in range(2, 260, 9):
         assert len(model.sample(scene(objects))) == objects
     assert len(traces) == 2
@@ -118,8 +116,8 @@ def test_nothing_after_the_last_observed_frame_changes_the_forecast(walks, tiny,
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"n": 0}, "at least 1"),
-        ({"n": 10**6}, "limit is 1,000"),
+        ({"n": 0}, "equal to 1"),
+        ({"n": 10**6}, "equal to 1000"),
         ({"horizon": 13}, "limit is 12"),
         ({"at": 5000}, "nearest is 88"),
         ({"at": "soon"}, "every:10"),

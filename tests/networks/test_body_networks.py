@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 from stochnet.core.noise import Draws
+from stochnet.core.registry import TASKS
 from stochnet.core.skeleton import Skeleton
-from stochnet.networks import build, make_network, named_weights
+from stochnet.networks.configured import make_network
 from stochnet.networks.joints import read_at
+from stochnet.networks.weights import named_weights
 from stochnet.runs.presets import configure
 from stochnet.skeletons import PENN_ACTION
 from stochnet.store.splits import assign_splits
-from stochnet.synthetic.poses import gymnasts
-from stochnet.tasks import task_type
+from stochnet.synthetic.poses import synthetic_poses
 from stochnet.training.bodies import velocity_spread
-from stochnet.training.start import objective_for
+from stochnet.training.setup import objective_for
 
 TINY = {"width": 8, "k": 2, "crop_pixels": 16, "history": 2, "horizon": 3}
 TINY_POSE = TINY | {"crops": 0, "depth": 1, "lstm_width": 8, "lstm_layers": 1, "recognition_width": 8}
@@ -24,10 +25,10 @@ NETWORKS = {
 
 
 def task_of(preset, size="small", change=lambda clip: clip, **settings):
-    data, kind = gymnasts(4), task_type(preset)
+    data, kind = synthetic_poses(4), TASKS[preset]
     assign_splits(data)
     clips = [change(clip) for clip in data.clips]
-    return kind(kind.fit_config(configure(preset, size, settings), clips), clips)
+    return kind.fitted(configure(preset, size, settings), clips)
 
 
 def batch_of(task, draws=3):
@@ -81,13 +82,13 @@ def test_a_steps_latent_and_true_pose_reach_only_later_steps():
         True,
     ]
     moved = batch | {"target": batch["target"] + np.float32([0, 1, 0])[:, None, None]}
-    taught = [network.decode(network.taught(context, each), batch["noise"]) for each in (batch, moved)]
+    taught = [network.decode(network.teacher_forced(context, each), batch["noise"]) for each in (batch, moved)]
     assert changed_steps(*taught) == [False, False, True]
 
 
 def test_the_past_decoder_replays_the_past_backwards():
     network, batch = network_of("recurrent", history=3)
-    offsets, wanted = network.recall(network.encode(batch), batch)
+    offsets, wanted = network.reconstruct_past(network.encode(batch), batch)
     assert offsets.shape == (2, 1, 2, 13, 2)
     np.testing.assert_allclose(wanted["target"], (batch["past"][:, [1, 0]] - batch["past"][:, 2:])[..., :2])
 
@@ -97,7 +98,9 @@ def test_in_one_step_the_structural_arm_does_not_see_the_legs():
     joints = np.random.default_rng(0).normal(size=(1, 13, 5)).astype(np.float32)
     kicked = joints.copy()
     kicked[:, PENN_ACTION.joints.index("left_ankle")] += 3
-    before, after = (np.array(network.future_decoder(each, [], [])[0]) for each in (joints, kicked))
+    before, after = (
+        np.array(network.future_decoder(each, [np.zeros((1, 4), np.float32)], [])[0]) for each in (joints, kicked)
+    )
     unmoved = np.flatnonzero((before == after).all((0, 2)))
     assert set(unmoved) == {*PENN_ACTION.parts["left_arm"], *PENN_ACTION.parts["right_arm"]}
 
@@ -123,7 +126,7 @@ def test_the_noise_is_as_large_as_the_known_velocity_errors():
 
 def test_pose_vae_has_the_papers_dimensions():
     task = task_of("pose", "paper")
-    build(network := make_network(task.config), batch_of(task))
+    network = make_network(task.config)
     shapes = {name: tuple(weight.shape) for name, weight in named_weights(network).items()}
     assert task.config.latent == 20
     assert shapes["alexnet.convolutions.0.kernel"] == (7, 7, 3, 96)

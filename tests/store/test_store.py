@@ -6,10 +6,10 @@ import numpy as np
 import stochnet
 from stochnet.core.clip import Clip, Dataset, Track
 from stochnet.core.options import InputOptions
-from stochnet.inference.inputs import ArrayVideo
 from stochnet.media.video import write_picture
 from stochnet.readers import read_source
-from stochnet.runs.preparing import open_data
+from stochnet.readers.arrays import ArrayVideo
+from stochnet.runs.sources import open_data
 from stochnet.store.splits import assign_splits, period
 from stochnet.store.store import SHORT_VIDEO, read_store, write_store
 

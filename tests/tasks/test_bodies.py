@@ -7,26 +7,26 @@ from stochnet.core.clip import Clip, Track
 from stochnet.core.errors import StochnetError
 from stochnet.core.noise import Draws
 from stochnet.core.options import InputOptions
+from stochnet.core.registry import TASKS
 from stochnet.evaluation.point_metrics import min_ade, point_metrics
-from stochnet.inference.inputs import ArrayVideo
 from stochnet.readers import read_source
+from stochnet.readers.arrays import ArrayVideo
 from stochnet.runs.presets import configure
 from stochnet.skeleton import convert
 from stochnet.skeletons import COCO_18, PENN_ACTION
-from stochnet.synthetic.poses import gymnasts
-from stochnet.tasks import task_type
+from stochnet.synthetic.poses import synthetic_poses
 from stochnet.tasks.moments import Moments
 
 PLAIN = {"mirror": False, "turn": 0, "stretch": 0, "pace": 0, "hide": 0, "blind": 0}
 
 
 def clips(count=3):
-    return [dataclasses.replace(clip, split="train") for clip in gymnasts(count).clips]
+    return [dataclasses.replace(clip, split="train") for clip in synthetic_poses(count).clips]
 
 
 def task_of(data, preset="pose", **settings):
-    kind = task_type(preset)
-    return kind(kind.fit_config(configure(preset, settings=settings), data), data)
+    kind = TASKS[preset]
+    return kind.fitted(configure(preset, settings=settings), data)
 
 
 def draws_for(windows):
@@ -148,11 +148,11 @@ def test_without_frames(caplog):
         task_of(bare, "joints")
     assert task_of(bare, "joints", rendered=True).data_name("penn") == "penn-rendered"
 
-    blinded = task_type("pose")(task_of(clips()).config, bare)
+    blinded = TASKS["pose"](task_of(clips()).config, bare)
     assert "goes by poses alone" in caplog.text
     assert not blinded.inputs(blinded.windows("train"))["pictured"].any()
     with pytest.raises(StochnetError, match="sees only pixels"):
-        task_type("joints")(task_of(clips(), "joints", motion=False).config, bare)
+        TASKS["joints"](task_of(clips(), "joints", motion=False).config, bare)
 
 
 def test_data_without_poses_is_refused():

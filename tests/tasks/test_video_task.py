@@ -10,11 +10,11 @@ from stochnet.core.errors import StochnetError
 from stochnet.core.forecast import PointForecast
 from stochnet.core.noise import Draws
 from stochnet.core.skeleton import Skeleton
-from stochnet.drawing.skeleton_video import skeleton_video
 from stochnet.drawing.skeletons import limb_colours
-from stochnet.inference.inputs import ArrayVideo
 from stochnet.inference.pose_to_video import on_frames
+from stochnet.readers.arrays import ArrayVideo
 from stochnet.runs.presets import configure
+from stochnet.tasks.skeleton_video import skeleton_video
 from stochnet.tasks.video import VideoTask
 
 ARM = Skeleton.from_names("arm", ["shoulder", "elbow", "wrist"], [["shoulder", "elbow", "wrist"]])

@@ -6,8 +6,8 @@ from stochnet.core.clip import Clip, Track
 from stochnet.core.noise import Draws
 from stochnet.core.options import InputOptions
 from stochnet.media.video import write_video
-from stochnet.runs.preparing import open_data
 from stochnet.runs.presets import configure
+from stochnet.runs.sources import open_data
 from stochnet.tasks.frames import FramesTask
 from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
@@ -64,7 +64,9 @@ def test_glimpses_turn_with_the_object_in_a_source_and_in_its_store(dot_video, e
 
 
 def test_frames_are_cropped_around_tracks_by_the_last_box(dot_video):
-    config = configure("frames", settings={"crop_height": 30, "crop_width": 30, "history": 2, "centred": True})
+    config = configure("frames", settings={"crop_height": 30, "crop_width": 30, "history": 2}).updated(
+        {"centred": True}
+    )
     task = FramesTask(config, open_data(*dot_video, keep_frames=True).clips)
     before, last = task.source_frames(task.windows("all")[:1], -1, 0)[0]
     assert [np.flatnonzero(frame[:, 15, 0] > 128)[0] for frame in (before, last)] == pytest.approx([19, 23], abs=1)

@@ -12,19 +12,19 @@ import stochnet
 from stochnet import backend
 from stochnet.layers.limb_flow import limb_flow
 from stochnet.layers.volumes import Doubling
-from stochnet.networks import get_weights
+from stochnet.networks.weights import get_weights
 from stochnet.runs.presets import configure
 from stochnet.runs.run import CHECKPOINT, Run
 from stochnet.store.splits import assign_splits
-from stochnet.synthetic.poses import gymnasts
+from stochnet.synthetic.poses import synthetic_poses
 from stochnet.tasks.video import VideoTask
-from stochnet.training.start import objective_for
+from stochnet.training.setup import objective_for
 
 TINY = {"frame_height": 16, "width": 2, "adversary_width": 2, "steps": 4, "validations": 2, "validation_examples": 4}
 
 
 def objective_of(size, **settings):
-    dataset = gymnasts(clips=6)
+    dataset = synthetic_poses(clips=6)
     assign_splits(dataset)
     config = VideoTask.fit_config(configure("video", size, settings), dataset.clips)
     return objective_for(VideoTask(config, dataset.clips))
@@ -54,7 +54,7 @@ def test_pixels_go_with_the_nearest_known_limb():
 
 @pytest.mark.parametrize("mover", ["generator", "discriminator"])
 def test_neither_adversarys_loss_moves_the_others_weights(mover):
-    """The step is the real one, with both players. One loss is silenced, and its owner must then stay as it is."""
+    """The step is the real one, with both groups. One loss is silenced, and its owner must then stay as it is."""
     objective = objective_of("small", **TINY, scheme="video-gan")
 
     def losses(batch):
@@ -62,7 +62,7 @@ def test_neither_adversarys_loss_moves_the_others_weights(mover):
 
     weights = {name: getattr(objective.model, name).trainable_variables for name in ("generator", "discriminator")}
     before = {name: [np.array(weight.numpy()) for weight in own] for name, own in weights.items()}
-    backend.Step(objective.model, losses, objective.players(), False)(
+    backend.Step(objective.model, losses, objective.optimiser_groups(), False)(
         objective.task.examples(objective.training[:200:50])
     )
     for name, own in weights.items():
@@ -87,7 +87,7 @@ def test_a_step_of_the_papers_networks_has_the_papers_shapes(monkeypatch):
     for layer in (*unet.down, unet.narrow, *unet.up, unet.output_layer, *discriminator.down):
         watch(layer)
     before = get_weights(unet)["down.0.layer.kernel"]
-    step = backend.Step(objective.model, objective.losses, objective.players(), False)
+    step = backend.Step(objective.model, objective.losses, objective.optimiser_groups(), False)
     terms = step(objective.task.examples(objective.training[:1]))
 
     volumes = [(16, 32, 40), (8, 16, 20), (4, 8, 10), (2, 4, 5)]

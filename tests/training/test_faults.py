@@ -46,11 +46,11 @@ def test_a_training_killed_at_random_moments_ends_like_an_unbroken_one(walks_sto
             process.send_signal(stop)
             assert "Traceback" not in process.stderr.read()
         assert process.returncode == status
-        assert stochnet.load(run).weights
+        assert stochnet.load(run).forecaster.weights
     assert logged(run) < 30
     stochnet.train("tracks", walks_store, run, settings=settings, resume=True)
     np.testing.assert_equal(weights(run), weights(unbroken))
-    np.testing.assert_equal(stochnet.load(run).weights, stochnet.load(unbroken).weights)
+    np.testing.assert_equal(stochnet.load(run).forecaster.weights, stochnet.load(unbroken).forecaster.weights)
     assert not list(run.glob(".partial*"))
 
 
@@ -84,7 +84,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_with_its_last_good_weights(walk
     with pytest.raises(StochnetError, match=r"not finite.*last good weights"):
         settings = tiny | {"steps": 400, "validations": 10}
         stochnet.train("tracks", walks_store, tmp_path / "run", settings=settings, on_validation=spoil)
-    assert all(np.isfinite(array).all() for array in stochnet.load(tmp_path / "run").weights.values())
+    assert all(np.isfinite(array).all() for array in stochnet.load(tmp_path / "run").forecaster.weights.values())
     assert all(np.isfinite(array).all() for array in weights(tmp_path / "run").values())
 
 

@@ -31,7 +31,7 @@ tf.config.set_logical_device_configuration(
 STALLING = """
 import time
 import numpy as np
-from stochnet.training.objective import SchemeObjective
+from stochnet.training.scheme_objective import SchemeObjective
 batch = SchemeObjective.batch
 SchemeObjective.batch = lambda self, *given: time.sleep(600) if np.min(given[-1]) > 0.3 else batch(self, *given)
 """

@@ -68,7 +68,7 @@ class PoseGan(nn.Module):
         self.generator, self.discriminator = UNet(weights["generator"]["unet"]), Discriminator(weights["discriminator"])
 
     def forward(self, batch: Batch) -> Batch:
-        """Each loss reaches only its own player's weights, so one backward pass serves both."""
+        """Each loss reaches only its own group's weights, so one backward pass serves both."""
         skeleton, real = batch["skeleton"][:, 1:], pictures(batch["target"])
         generated = self.generator(
             pictures(torch.cat([skeleton, batch["last"][:, None].expand_as(skeleton)], -1))

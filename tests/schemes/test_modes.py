@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stochnet.inference.modes import representatives, share_out
+from stochnet.schemes.modes import representatives, share_out
 
 
 def test_representatives_are_one_real_future_per_cluster_with_its_share():

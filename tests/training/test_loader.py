@@ -10,18 +10,18 @@ import pytest
 
 import stochnet
 from stochnet.core.errors import StochnetError
-from stochnet.core.forked import forked_stackers
+from stochnet.core.forked import forked_workers
 from stochnet.core.noise import Draws
 from stochnet.core.parallel import ordered_map
+from stochnet.core.registry import TASKS
 from stochnet.runs.presets import configure
 from stochnet.runs.run import CHECKPOINT, Run
 from stochnet.store.splits import assign_splits
-from stochnet.tasks import task_type
-from stochnet.training import loader as feed
+from stochnet.training import loader
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="batches are made in processes on Linux only")
 
-# Validations at 13 and 26 and a look at 20 cut some calls short.
+# Validations at 13 and 26 and a logging step at 20 cut some calls short.
 SETTINGS = {"steps": 26, "validations": 2, "batch_size": 8, "validation_examples": 8, "k": 3}
 SETTINGS |= {"width": 16, "glimpses": 0, "neighbours": 0, "xla": "off", "precision": "float32"}
 
@@ -36,9 +36,10 @@ def interrupt(entry):
 
 
 def test_the_gpu_pipeline_trains_alike_and_resumes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(loader, "steps_per_call", lambda *_: 1)
     plain = trained(tmp_path / "plain")
-    monkeypatch.setattr(feed, "steps_per_call", lambda *_: 5)
-    monkeypatch.setattr(feed, "processes_needed", lambda: 2)
+    monkeypatch.setattr(loader, "steps_per_call", lambda *_: 5)
+    monkeypatch.setattr(loader, "processes_needed", lambda: 2)
     unbroken = trained(tmp_path / "unbroken")
     with pytest.raises(KeyboardInterrupt):
         trained(tmp_path / "resumed", on_validation=interrupt)
@@ -53,9 +54,9 @@ def test_the_gpu_pipeline_trains_alike_and_resumes_exactly(tmp_path, monkeypatch
 def test_examples_repeat_bit_for_bit(preset):
     """An exact resumption rests on this, whichever thread makes them and wherever their memory lies."""
     config = configure(preset)
-    kind = task_type(config.task)
+    kind = TASKS[config.task]
     assign_splits(dataset := kind.simulated(config))
-    task = kind(kind.fit_config(config, dataset.clips), dataset.clips)
+    task = kind.fitted(config, dataset.clips)
     windows = task.windows("train").spread(6)
     first, *others = ordered_map(lambda _: task.examples(windows, Draws(np.arange(6, dtype=np.uint64))), range(4))
     for name in first:
@@ -72,10 +73,21 @@ def faulty(steps):
 
 
 def test_a_process_reports_its_errors_and_its_death():
-    with forked_stackers(faulty, processes=1) as stacked:
+    with forked_workers(faulty, processes=1) as stacked:
         with pytest.raises(StochnetError, match="damaged"), stacked(range(6, 8)):
             pass
         with stacked(range(1, 4)) as stack:
             assert stack["step"].tolist() == [[1, 1], [2, 2], [3, 3]]
         with pytest.raises(StochnetError, match="killed"), stacked(range(9, 10)):
             pass
+
+
+@pytest.mark.parametrize("preset", ["drone", "tracks", "joints", "pose", "frames", "video"])
+def test_a_config_knows_the_shapes_of_its_batches(preset):
+    config = configure(preset)
+    kind = TASKS[config.task]
+    assign_splits(dataset := kind.simulated(config))
+    task = kind.fitted(config, dataset.clips)
+    batch = task.examples(task.windows("train")[:2])
+    shapes = {name: (array.shape[1:], array.dtype) for name, array in batch.items() if name != "to_source"}
+    assert shapes == task.config.shapes()

@@ -3,8 +3,40 @@
 import cv2
 import numpy as np
 
-from ..core import pictures
-from ..synthetic.moving_layers import Layer, wander
+from ...core import pictures
+from ...core.config import Settings, Share, setting
+from ...synthetic.moving_layers import Layer, wander
+
+
+class FramesAugmentation(Settings):
+    """Augmentation"""
+
+    imitate: Share = setting(0.0, "The share of examples that imitate other cameras and frame rates")
+    passers_by: Share = setting(0.0, "The share that are a fixed view with generated walkers")
+    blind: Share = setting(0.2, "How often older frames are withheld, so that the model also works from one")
+
+
+def training_crop(
+    frames: list[np.ndarray],
+    offsets: np.ndarray,
+    size: tuple[int, int],
+    config: FramesAugmentation | None,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """[F, height, width, 3], mostly where something moves. Without a config it is only cropped."""
+    centre = busy_place(frames[:-1], random) + random.uniform(-0.3, 0.3, 2) * size
+    if config is None:
+        return np.array(crop(frames, centre, size))
+    if config.passers_by and random.random() < config.passers_by:
+        anywhere = random.uniform(0, pictures.size_of(frames[0]))
+        cropped = np.array(with_passers_by(crop(frames, anywhere, size), random))
+    elif random.random() < config.imitate:
+        cropped = np.array(imitation(frames, offsets, centre, size, random))
+    else:
+        cropped = np.array(crop(frames, centre, size))
+    if random.random() < 0.5:
+        return cv2.flip(cropped.reshape(-1, *cropped.shape[2:]), 1).reshape(cropped.shape)
+    return cropped
 
 
 def cadence(count: int, random: np.random.Generator) -> np.ndarray:

@@ -1,11 +1,13 @@
 """The skeleton video that tells Pose-GAN what to show: one colour per limb, on black."""
 
+import colorsys
+
 import cv2
 import numpy as np
 
 from ..core.skeleton import Skeleton
-from .canvas import SUBPIXEL_BITS, fixed_point
-from .skeletons import limb_colours
+
+SUBPIXEL_BITS = 4
 
 
 def limbs_of(skeleton: Skeleton) -> list[tuple[int, int]]:
@@ -24,10 +26,12 @@ def skeleton_video(poses: np.ndarray, skeleton: Skeleton, size: tuple[int, int])
     pitch = height + 2 * margin
     places = np.clip(poses, (-width, 2 - margin), (2 * width, height + margin - 3))
     places[..., 1] += margin + pitch * np.arange(count)[:, None]
-    known, points = np.isfinite(places).all(-1), fixed_point(np.nan_to_num(places))
+    known, points = np.isfinite(places).all(-1), np.rint(np.nan_to_num(places) * 2**SUBPIXEL_BITS).astype(np.int32)
     canvas = np.zeros((count * pitch, width, 3), np.uint8)
     limbs = limbs_of(skeleton)
-    for limb, colour in zip(limbs, limb_colours(len(limbs)), strict=True):
+    for number, limb in enumerate(limbs):
+        # Trained generators depend on these colours, so they do not follow the style of the drawings.
+        colour = [round(value) for value in colorsys.hsv_to_rgb(number / len(limbs), 0.75, 255)]
         lines = np.ascontiguousarray(points[:, limb][known[:, limb].all(1)])
         cv2.polylines(canvas, list(lines), False, colour, 1 + height // 128, cv2.LINE_AA, SUBPIXEL_BITS)
     return canvas.reshape(count, pitch, width, 3)[:, margin : margin + height]

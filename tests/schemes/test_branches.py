@@ -1,4 +1,4 @@
-"""At a crossing, walkers go straight, left or right with known odds, and nothing tells which."""
+"""At a crossing, walkers go straight, left or right with known probabilities, and nothing tells which."""
 
 import numpy as np
 import pytest

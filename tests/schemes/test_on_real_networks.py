@@ -1,4 +1,4 @@
-import dataclasses
+import random
 
 import numpy as np
 import pytest
@@ -8,14 +8,15 @@ from scipy import integrate, stats
 import stochnet.training  # noqa: F401 (starts Keras quietly)
 from stochnet import backend
 from stochnet.core.noise import Draws
+from stochnet.core.registry import TASKS
 from stochnet.layers.gaussian import Gaussian
-from stochnet.networks import get_weights
+from stochnet.networks.weights import get_weights
 from stochnet.runs.presets import configure
+from stochnet.schemes.papers import MCML
+from stochnet.schemes.scheme import TrainingBatch
 from stochnet.store.splits import assign_splits
 from stochnet.synthetic.crossings import crossings
-from stochnet.tasks import task_type
-from stochnet.training import schemes
-from stochnet.training.start import objective_for
+from stochnet.training.setup import objective_for
 
 SMALL = {
     "drone": {"horizon": 10, "history": 2, "width": 16, "glimpse_pixels": 16},
@@ -25,10 +26,11 @@ SMALL = {
 
 def objective_and_batch(preset, **settings):
     config = configure(preset, settings=SMALL[preset] | {"scheme": "mcbest", "k": 5, "batch_size": 6} | settings)
-    kind = task_type(config.task)
+    kind = TASKS[config.task]
     dataset = crossings(scenes=2, walkers=8) if preset == "drone" else kind.simulated(config)
     assign_splits(dataset)
-    objective = objective_for(kind(kind.fit_config(config, dataset.clips), dataset.clips))
+    random.seed(0)
+    objective = objective_for(kind.fitted(config, dataset.clips))
     return objective, objective.batch(objective.training.spread(6), Draws(np.arange(6, dtype=np.uint64)), 0.0)
 
 
@@ -59,8 +61,8 @@ def test_mcml_runs_from_the_least_error_to_the_mean_error():
     errors, network = every_error(objective, batch).numpy(), objective.model
 
     def loss(nu):
-        given = schemes.Batch(batch, batch["noise"], lambda futures: objective.error(batch, futures))
-        return schemes.mcml(network, network.encode(batch), given, dataclasses.replace(objective.config, nu=nu))["loss"]
+        given = TrainingBatch(batch, batch["noise"], batch["progress"], lambda futures: objective.error(batch, futures))
+        return MCML().loss(network, network.encode(batch), given, objective.config.updated({"nu": float(nu)}))["loss"]
 
     gap = (errors.mean(1) - errors.min(1)).min()
     np.testing.assert_allclose(loss(1e-8), errors.min(1), atol=gap / 20)
@@ -86,8 +88,8 @@ def one_step(precision):
     objective, batch = objective_and_batch("drone", precision=precision, k=1)
     assert objective.model.dtype_policy.name == precision
     before = get_weights(objective.model)
-    player = objective.player("loss", objective.model.trainable_variables, keras.optimizers.SGD(0.1))
-    loss = float(backend.Step(objective.model, objective.losses, [player], xla=True)(batch)["loss"])
+    group = objective.group("loss", objective.model.trainable_variables, keras.optimizers.SGD(0.1))
+    loss = float(backend.Step(objective.model, objective.losses, [group], xla=True)(batch)["loss"])
     return loss, np.concatenate(
         [(after - before[name]).ravel() for name, after in get_weights(objective.model).items()]
     )

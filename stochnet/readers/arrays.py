@@ -1,0 +1,60 @@
+"""NumPy arrays as clips: the frames of a video, or the points of one scene."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core import limits
+from ..core.clip import Clip, Dataset, Track
+from ..core.errors import StochnetError
+from ..core.options import InputOptions
+from ..core.skeleton import Skeleton
+
+
+@dataclass
+class ArrayVideo:
+    frames: np.ndarray
+    fps: float | None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.frames.shape[2], self.frames.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
+        return iter(self.frames[start:stop])
+
+
+def read_arrays(arrays: list[np.ndarray], options: InputOptions, skeleton: Skeleton | None, step: float) -> Dataset:
+    """A clip for each. Unless `fps` is given, rows of points are `step` seconds apart, if that is not 0."""
+    if options != InputOptions(fps=options.fps):
+        raise StochnetError("Of the input options, only `fps` applies to an array.")
+    clips = []
+    for number, array in enumerate(arrays):
+        name = "array" if len(arrays) == 1 else f"array-{number}"
+        if array.dtype == np.uint8 and array.ndim == 4 and array.shape[-1] == 3 and array.size:
+            limits.check_limit("The longer side of the frames", max(array.shape[1:3]), limits.FRAME_SIDE)
+            video = ArrayVideo(np.ascontiguousarray(array), options.fps)
+            clips.append(Clip(name, video=video, size=video.size, fps=options.fps))
+        else:
+            fps = options.fps or (1 / step if step else None)
+            clips.append(Clip(name, _tracks(array, skeleton), skeleton, fps=fps, units="units"))
+    return Dataset("array", clips, "array")
+
+
+def _tracks(array: np.ndarray, skeleton: Skeleton | None) -> list[Track]:
+    joints = len(skeleton.joints) if skeleton else 1
+    points = array[:, :, None] if array.ndim == 3 else array
+    if points.dtype.kind not in "fiu" or points.shape[2:] != (joints, 2) or not np.isfinite(points).any():
+        raise StochnetError(
+            f"An array must be uint8 frames [T, H, W, 3] or points [N, T, {joints}, 2], and this is {array.dtype} "
+            f"{list(array.shape)}. Poses need a run or a `skeleton` setting with as many joints."
+        )
+    points = np.where(np.isfinite(points).all(-1, keepdims=True), points.astype(np.float64), np.nan)
+    seen = np.isfinite(points).any(axis=(2, 3))
+    return [
+        Track(str(number), np.flatnonzero(rows), points[number, rows]) for number, rows in enumerate(seen) if rows.any()
+    ]

@@ -1,0 +1,108 @@
+"""`mcbest` over K learned noise vectors, with a classifier that gives each of their futures a probability."""
+
+from collections.abc import Mapping
+from statistics import NormalDist
+
+import numpy as np
+
+from ..core.config import CodebookSettings, StochasticConfig
+from ..core.noise import Draws
+from ..core.runtime import ops
+from .modes import representatives, share_out
+from .scheme import (
+    Decode,
+    Futures,
+    Network,
+    Scheme,
+    Tensors,
+    TrainingBatch,
+    Weights,
+    errors_without_gradient,
+    likeliest,
+    pick,
+    ranks,
+    sampling_noise,
+)
+
+LOG_LOSS_WEIGHT = 0.05  # small, so that guessing the winner does not draw the encoder away from forecasting
+VARIATION = 0.15  # the noise around a code that keeps two draws of it apart
+TEMPERATURES = np.geomspace(0.5, 4, 31)
+
+
+class Codebook(Scheme, name="codebook"):
+    Settings = CodebookSettings
+    uses_codebook = True
+    ways_to_draw = ("modes", "random")
+
+    def loss(self, network: Network, context: Tensors, batch: TrainingBatch, config: StochasticConfig) -> Tensors:
+        """The winning code's error, some of the likeliest code's, and the log loss of guessing the winner."""
+        latents = network.prior(context).draw(network.codebook.codes[None])  # [B, K, d]
+        errors = errors_without_gradient(network, context, latents, batch)
+        logits = network.codebook(context["summary"])
+        log_loss = -pick(ops.log_softmax(logits)[..., None], ops.argmin(errors, axis=1))[:, 0, 0]
+
+        # Early on, noise on the errors lets close seconds win too, so that every code gets some training.
+        softening = config.softening * ops.relu(1 - 2 * batch.progress)[:, None]
+        winner = ops.argmin(errors * ops.exp(softening * batch.noise[..., 0]), axis=1)
+        if config.stray:
+            strays = batch.noise[:, 0, 1] < NormalDist().inv_cdf(config.stray)
+            winner = ops.where(strays, ops.argmax(batch.noise[..., 0], axis=1), winner)
+        trained = [pick(latents, winner)]
+        if config.central:
+            trained.append(pick(latents, ops.argmax(logits, axis=1)))
+        error = batch.error(network.decode(context, ops.concatenate(trained, axis=1)))
+        loss = error[:, 0] + config.central * error[:, -1] + LOG_LOSS_WEIGHT * log_loss
+        return {"loss": loss, "error": error[:, 0], "log_loss": log_loss}
+
+    def noise_shape(self, config: StochasticConfig) -> tuple[int, int]:
+        return config.k, max(2, config.latent) if config.stray else 1
+
+    def validation_noise(self, noise: np.ndarray, weights: Weights) -> np.ndarray:
+        return np.broadcast_to(np.array(weights["codebook.codes"]), noise.shape)
+
+    def validate(
+        self, results: Mapping[str, np.ndarray], weights: Weights, config: StochasticConfig
+    ) -> dict[str, float]:
+        """It also fits the temperature, since logits learned on the training data are too sure of themselves."""
+        errors, logits, examples = results["errors"], results["logits"], np.arange(len(results["errors"]))
+        log_losses = -_log_softmax(logits / TEMPERATURES[:, None, None])[:, examples, errors.argmin(1)].mean(1)
+        weights["codebook.temperature"].assign(TEMPERATURES[log_losses.argmin()])
+        best, top = float(errors.min(1).mean()), float(errors[examples, logits.argmax(1)].mean())
+        return {
+            "score": best + config.central * top,
+            "best": best,
+            "likeliest": top,
+            "log_loss": float(log_losses.min()),
+        }
+
+    def decoded(self, n: int, draw: str, config: StochasticConfig) -> int:
+        return max(n, config.k) if draw == "modes" else n
+
+    def draw(
+        self, decode: Decode, weights: Weights, draws: Draws, n: int, draw: str, config: StochasticConfig
+    ) -> Futures:
+        """The K codes, merged if n is less and varied if it is more; or codes drawn by their probability."""
+        from scipy.special import ndtr
+
+        noise, choice = sampling_noise(draws, self.decoded(n, draw, config), config.latent)
+        codes = np.array(weights["codebook.codes"])
+        decoded = decode(np.broadcast_to(codes, (len(noise), *codes.shape)))
+        output, temperature = decoded["futures"], np.array(weights["codebook.temperature"])
+        probability = np.exp(_log_softmax(decoded["logits"].astype(float) / temperature))
+        if draw == "random":
+            uniform_sample = ndtr(choice)
+            which = np.minimum((uniform_sample[..., None] > probability.cumsum(1)[:, None]).sum(-1), config.k - 1)
+            output = decode(codes[which] + VARIATION * noise)["futures"]
+            return Futures(output, ranks(-np.take_along_axis(probability, which, 1)))
+        if n > config.k:
+            which, probability = share_out(probability, n, whole=int(config.anchored and config.k > 1))
+            varied = decode((codes[which] + VARIATION * noise)[:, config.k :])["futures"]
+            output = np.concatenate([output, varied], axis=1)
+        elif n < config.k and not config.anchored:  # merged futures could outweigh an anchored first one
+            kept, probability = representatives(output, probability, n)
+            output = output[np.arange(len(kept))[:, None], kept]
+        return likeliest(output, probability, n)
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)

@@ -1,0 +1,36 @@
+"""Poses as other cameras and detectors would give them."""
+
+import numpy as np
+
+from ...core.config import ExampleSettings, Share, Spread, setting
+from ...core.noise import Draws
+
+
+class BodiesAugmentation(ExampleSettings):
+    """Augmentation"""
+
+    mirror: bool = setting(True, "Mirror half of the examples, which swaps left and right")
+    turn: Spread = setting(0.0, "The spread of the camera's roll, in radians")
+    stretch: Spread = setting(0.0, "The spread of log scale, along x and y apart")
+    pace: Spread = setting(0.0, "The spread of log speed")
+    hide: Share = setting(0.0, "How often an observed joint is withheld")
+    blind: Share = setting(0.05, "How often the picture and the older history are each withheld")
+
+
+def paced(times: np.ndarray, now: np.ndarray, config: BodiesAugmentation, draws: Draws) -> np.ndarray:
+    """The frames [B, T] of examples, played faster or slower around the last observed ones [B]."""
+    return now[:, None] + (times - now[:, None]) * np.exp(config.pace * draws.normal(1)) if config.pace else times
+
+
+def cameras(config: BodiesAugmentation, draws: Draws) -> np.ndarray:
+    """Other views of the same motion, as matrices [B, 2, 2] from the view to the source."""
+    angle, scales = config.turn * draws.normal(), np.exp(config.stretch * draws.normal(2))
+    scales[:, 0] *= np.where(draws.chance(0.5 * config.mirror), -1, 1)
+    turns = np.stack([np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)], -1).reshape(-1, 2, 2)
+    return turns * scales[:, None]
+
+
+def withheld(config: BodiesAugmentation, joints: int, draws: Draws) -> np.ndarray:
+    """Observed places [B, history, J] to hide, as if a joint were occluded or the track had only just begun."""
+    begun = draws.chance(config.blind, 1) * draws.uniform(1, high=config.history - 1)
+    return (np.arange(config.history) < begun)[..., None] | draws.chance(config.hide, config.history, joints)
