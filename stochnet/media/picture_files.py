@@ -66,6 +66,7 @@ def encode_picture(picture: np.ndarray, suffix: str) -> bytes:
 
 class PictureSequence:
     fps: float | None = None
+    times: np.ndarray | None = None
 
     def __init__(self, paths: list[Path]) -> None:
         self.paths = [path.absolute() for path in paths]

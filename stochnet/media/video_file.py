@@ -37,15 +37,20 @@ class VideoFile:
                 raise StochnetError(f"{path} has 0 frames that can be decoded.")
             self._stored_size = first.width, first.height
             self._quarter_turns = round(first.rotation / 90) % 4
-            untimed_rate = stream.container.format.name in ("gif", "h264", "hevc")
-            rate = (None if untimed_rate else stream.average_rate) or stream.guessed_rate
         check_size(path, self._stored_size)
         self.size: tuple[int, int] = self._stored_size[::-1] if self._quarter_turns % 2 else self._stored_size
-        self.fps = float(rate) if rate else None
 
     @cached_property
     def _index(self) -> VideoIndex:
         return build_index(self.path)
+
+    @property
+    def fps(self) -> float | None:
+        return self._index.timing.fps
+
+    @property
+    def times(self) -> np.ndarray | None:
+        return self._index.timing.times
 
     def __len__(self) -> int:
         return len(self._index.packets)

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import StochnetError
+from .timing import Timing, timing_of, usual_step
 
 # Containers that hold their own frames. Playlists and scripts (hls, dash, concat, sdp) name other files or hosts.
 CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,ivf,yuv4mpegpipe,h264,hevc,m4v"
-# These keep packets in decoding order and no time of display, so FFmpeg's timestamps are guesses.
-UNTIMED_CONTAINERS = {"avi", "asf", "h264", "hevc", "m4v", "mpegvideo"}
+# Bare streams have no timestamps at all, and FFmpeg makes some up.
+RAW_STREAMS = {"h264", "hevc", "m4v", "mpegvideo"}
+# These keep packets in decoding order and no time of display, so FFmpeg's order of display is a guess.
+UNTIMED_CONTAINERS = {"avi", "asf", *RAW_STREAMS}
 # An MPEG-4 packet this small may say only "no change", and then yields no frame.
 PLACEHOLDER_BYTES = 20
 
@@ -58,6 +61,7 @@ class KeyFrame:
 class VideoIndex:
     packets: np.ndarray  # [frames]: the packet that holds each frame
     keys: list[KeyFrame]  # where decoding can begin, other than at the start of the file
+    timing: Timing
 
 
 def build_index(path: Path) -> VideoIndex:
@@ -73,7 +77,10 @@ def build_index(path: Path) -> VideoIndex:
                 rows.append((packet.pts, packet.dts, packet.pos, packet.size, *flags))
         # What a container does not know becomes NaN.
         pts, dts, position, size, key, hidden, corrupt = np.array(rows, float).reshape(-1, 7).T
-        _refuse_cut_off(path, stream, len(rows), end, bool(corrupt[-1:].any()))
+        tick, stated = float(stream.time_base), _stated_rates(stream)
+        stamps = np.unique(dts[~np.isnan(dts)]) * tick
+        rate = 1 / usual_step(stamps) if len(stamps) > 1 else float(stream.guessed_rate or 25)
+        _refuse_cut_off(path, stream, len(rows), end, rate, bool(corrupt[-1:].any()))
         reordered = stream.codec_context.has_b_frames
         placeholders = stream.codec_context.name == "mpeg4" and size.min() <= PLACEHOLDER_BYTES
 
@@ -93,7 +100,17 @@ def build_index(path: Path) -> VideoIndex:
         KeyFrame(int(frame), int(packets[frame]), int(timestamp[packets[frame]]), int(position[packets[frame]]))
         for frame in np.flatnonzero(seekable[packets] & (packets > 0))
     ]
-    return VideoIndex(packets, keys)
+    stamps = pts[packets] if timed else np.sort(dts[packets])
+    timing = timing_of(np.empty(0) if container in RAW_STREAMS else stamps * tick, tick, stated)
+    return VideoIndex(packets, keys, timing)
+
+
+def _stated_rates(stream: Any) -> list[float]:
+    """The rates that the header states or FFmpeg guesses, the most trusted first."""
+    rates = [stream.average_rate, stream.guessed_rate]
+    if stream.container.format.name in ("gif", "h264", "hevc"):  # their average is FFmpeg's default, or one frame's
+        rates = [stream.codec_context.framerate, stream.guessed_rate]
+    return [float(rate) for rate in rates if rate]
 
 
 def _decoded_order(path: Path) -> np.ndarray:
@@ -102,12 +119,12 @@ def _decoded_order(path: Path) -> np.ndarray:
         return np.array([frame.pts for frame in decode(stream, enumerate(packets_of(stream)))], int)
 
 
-def _refuse_cut_off(path: Path, stream: Any, count: int, end: float, ends_mid_packet: bool) -> None:
+def _refuse_cut_off(path: Path, stream: Any, count: int, end: float, rate: float, ends_mid_packet: bool) -> None:
     """Compare what the file holds, `count` packets that end at `end` seconds, with what its header promises."""
-    container, rate = stream.container.format.name, float(stream.average_rate or 25)
-    promised = stream.frames
+    container, promised = stream.container.format.name, stream.frames
     if container == "avi":
-        short = (promised * stream.time_base - end) * rate > 2.5  # the header counts dropped frames too
+        seconds = promised * stream.time_base  # the header counts ticks, with or without a frame
+        promised, short = round(seconds * rate), (seconds - end) * rate > 2.5
     elif container.startswith("mov"):
         short = count < promised and ((stream.duration or 0) * stream.time_base - end) * rate > 2.5
     elif container.startswith("matroska"):
