@@ -1,10 +1,11 @@
 """Picture files, alone or as the frames of a video."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
 from ..core import limits, pictures
@@ -13,6 +14,8 @@ from ..core.outputs import atomic
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 PICTURE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+# Pillow's defaults make PNGs slowly and JPEGs coarsely. Each format ignores the other's settings.
+ENCODING: dict[str, Any] = {"compress_level": 1, "compress_type": zlib.Z_RLE, "quality": 95}
 
 
 def is_picture(path: Path) -> bool:
@@ -35,23 +38,23 @@ def check_size(path: Path, size: tuple[int, int]) -> None:
 
 def read_picture(path: str | Path) -> np.ndarray:
     """Upright uint8 RGB. Grey is repeated, alpha is dropped and 16 bits are scaled to 8."""
+    import imageio.v3 as iio
     from PIL import Image
 
     path = Path(path)
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
     try:
-        # OpenCV cannot tell a size without decoding, so Pillow reads the header first.
-        with Image.open(path, formats=PICTURE_FORMATS) as header:
+        # imageio would try every format, and Pillow runs a program for some, so the header is checked first.
+        with path.open("rb") as file, Image.open(file, formats=PICTURE_FORMATS) as header:
             check_size(path, header.size)
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+            mode = None if header.mode in ("RGB", "I;16") else "RGB"
+            picture = iio.imread(file, plugin="pillow", index=0, mode=mode, rotate=True)
     except Image.DecompressionBombError as error:
         raise StochnetError(f"{path} is too large: the limit is {limits.FRAME_SIDE:,} pixels a side.") from error
-    except (OSError, ValueError, cv2.error) as error:
-        raise StochnetError(f"{path} is damaged, or is not a picture ({error}).") from error
-    if picture is None:
-        raise StochnetError(f"{path} is cut off or damaged.")
-    return picture
+    except (OSError, ValueError) as error:
+        raise StochnetError(f"{path} is cut off, damaged or not a picture ({error}).") from error
+    return np.ascontiguousarray(picture) if picture.ndim == 3 else np.dstack([(picture >> 8).astype(np.uint8)] * 3)
 
 
 def write_picture(path: Path, picture: np.ndarray) -> Path:
@@ -61,7 +64,9 @@ def write_picture(path: Path, picture: np.ndarray) -> Path:
 
 
 def encode_picture(picture: np.ndarray, suffix: str) -> bytes:
-    return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
+    import imageio.v3 as iio
+
+    return iio.imwrite("<bytes>", picture, plugin="pillow", extension=suffix.lower(), **ENCODING)
 
 
 class PictureSequence:

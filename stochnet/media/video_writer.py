@@ -1,22 +1,36 @@
 """Frames to MP4, GIF or numbered PNGs, one frame in memory at a time."""
 
+import gc
 import itertools
 import tempfile
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from ..core import pictures
 from ..core.errors import StochnetError
 from ..core.outputs import atomic
+from ..core.parallel import ordered_map
 from .picture_files import encode_picture
 
 DEFAULT_FPS = 25.0
 FASTEST_GIF = 50  # viewers slow anything faster down to 10 frames a second
-BT601 = 6  # FFmpeg's number for the colour matrix it converts with; untagged HD video is shown with another
+# The tag names the colour matrix that FFmpeg converts with; untagged HD video is shown with another.
+H264 = {"preset": "ultrafast", "crf": "22", "colorspace": "smpte170m"}
+MPEG4 = {"qmin": "2", "qmax": "2", "colorspace": "smpte170m"}
+# One palette for the whole clip would need every frame first.
+PALETTE_FILTERS = {
+    "split": ("split", ""),
+    "choose": ("palettegen", "stats_mode=single"),
+    "use": ("paletteuse", "new=1:dither=none"),
+}
+PALETTE_LINKS = [
+    *(("video_in", "split", 0, 0), ("split", "use", 0, 0), ("split", "choose", 1, 0)),
+    *(("choose", "use", 0, 1), ("use", "video_out", 0, 0)),
+]
 
 
 def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float | None) -> Path:
@@ -35,66 +49,34 @@ def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float | Non
     if suffix == ".png":
         return _write_pngs(path.with_suffix(""), frames)
 
-    import av
-
     fps = fps or DEFAULT_FPS
-    rate = max(Fraction(fps).limit_denominator(max(1, min(1001, int(65535 / fps)))), Fraction(1, 1000))
-    encode = _encode_gif if suffix == ".gif" else _encode_mp4
-    # Through a Python file, a name such as "tcp:x.mp4" is only a name.
-    with atomic(path) as partial, partial.open("wb") as file, av.open(file, "w", format=suffix[1:]) as container:
-        converted = (av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24") for frame in frames)
-        encode(container, converted, pictures.size_of(first), rate)
+    rate = float(max(Fraction(fps).limit_denominator(max(1, min(1001, int(65535 / fps)))), Fraction(1, 1000)))
+    # imageio collects all garbage when it closes a video. With Keras loaded, that takes longer than a short video does.
+    gc.freeze()
+    try:
+        # Given an open file, neither imageio nor FFmpeg can take a name such as "tcp:x.mp4" for anything else.
+        with atomic(path) as partial, partial.open("wb") as file:
+            _encode(file, suffix, frames, pictures.size_of(first), rate)
+    finally:
+        gc.unfreeze()
     return path
 
 
-def _encode_mp4(container: Any, frames: Iterator[Any], size: tuple[int, int], rate: Fraction) -> None:
-    if size[0] % 2 or size[1] % 2:
-        # H.264 takes odd sizes only in 4:4:4, which the players of Windows and macOS refuse.
-        stream = container.add_stream("mpeg4", rate, options={"qmin": "2", "qmax": "2"})
-    else:
-        stream = container.add_stream("libx264", rate, options={"preset": "ultrafast", "crf": "22"})
-    stream.width, stream.height = size
-    stream.pix_fmt = "yuv420p"
-    stream.codec_context.colorspace = BT601
-    for frame in frames:
-        container.mux(stream.encode(frame))
-    container.mux(stream.encode())
+def _encode(file: BinaryIO, suffix: str, frames: Iterator[np.ndarray], size: tuple[int, int], rate: float) -> None:
+    import imageio.v3 as iio
 
-
-def _encode_gif(container: Any, frames: Iterator[Any], size: tuple[int, int], rate: Fraction) -> None:
-    import av
-
-    rate = min(rate, Fraction(FASTEST_GIF))
-    stream = container.add_stream("gif", rate)
-    stream.width, stream.height = size
-    stream.pix_fmt = "pal8"
-    # A palette for each frame, since one for the whole clip would need every frame first.
-    graph = av.filter.Graph()
-    source = graph.add_buffer(width=size[0], height=size[1], format=av.VideoFormat("rgb24"), time_base=1 / rate)
-    split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
-    apply = graph.add("paletteuse", "new=1:dither=none")
-    source.link_to(split)
-    split.link_to(apply, 0, 0)
-    split.link_to(choose, 1, 0)
-    choose.link_to(apply, 0, 1)
-    apply.link_to(graph.add("buffersink"))
-    graph.configure()
-
-    def drain() -> None:
-        while True:
-            try:
-                ready = graph.pull()
-            except (av.BlockingIOError, av.EOFError):
-                return
-            container.mux(stream.encode(ready))
-
-    for number, frame in enumerate(frames):
-        frame.pts, frame.time_base = number, 1 / rate
-        graph.push(frame)
-        drain()
-    graph.push(None)
-    drain()
-    container.mux(stream.encode())
+    with iio.imopen(file, "w", plugin="pyav", extension=suffix) as writer:
+        if suffix == ".gif":
+            writer.init_video_stream("gif", fps=min(rate, FASTEST_GIF), pixel_format="pal8")
+            writer.set_video_filter([("scale", f"{size[0]}:{size[1]}")], (PALETTE_FILTERS, PALETTE_LINKS))
+        else:
+            # H.264 takes odd sizes only in 4:4:4, which the players of Windows and macOS refuse.
+            codec, options = ("mpeg4", MPEG4) if size[0] % 2 or size[1] % 2 else ("libx264", H264)
+            writer.init_video_stream(codec, fps=rate, pixel_format="yuv420p")
+            stream: Any = writer._video_stream  # imageio has no argument for an encoder's options
+            stream.options = dict(options)
+        for frame in frames:
+            writer.write_frame(frame)
 
 
 def _write_pngs(folder: Path, frames: Iterator[np.ndarray]) -> Path:
@@ -102,8 +84,10 @@ def _write_pngs(folder: Path, frames: Iterator[np.ndarray]) -> Path:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
         staged = Path(scratch, "frames")
         staged.mkdir()
-        for number, frame in enumerate(frames):
-            (staged / f"{number:06}.png").write_bytes(encode_picture(frame, ".png"))
+        # Each frame is copied, since its maker may draw the next one over it while a thread encodes it.
+        encoded = ordered_map(lambda frame: encode_picture(frame, ".png"), map(np.array, frames))
+        for number, data in enumerate(encoded):
+            (staged / f"{number:06}.png").write_bytes(data)
         if not folder.exists():
             return staged.rename(folder)
         # The frames of an earlier, longer video go. Whatever else the folder holds is not ours to remove.

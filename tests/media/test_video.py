@@ -250,3 +250,9 @@ def test_damage_gives_frames_or_a_clear_error(tmp_path, name):
             assert len(list(video.read(2))) == max(0, len(video) - 2)
         except StochnetError as error:
             assert name in str(error)
+
+
+def test_the_encoder_gets_its_options(tmp_path):
+    with av.open(write_video(tmp_path / "a.mp4", moving_frames(3), 10)) as container:
+        context = container.streams.video[0].codec_context
+        assert (context.profile, context.pix_fmt, context.colorspace) == ("Constrained Baseline", "yuv420p", 6)
