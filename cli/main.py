@@ -1,5 +1,6 @@
 """The `stochnet` command."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -47,6 +48,8 @@ def overview(
 def main(arguments: Sequence[str] | None = None) -> None:
     # As an exception, a request to stop unwinds like Ctrl-C does, and no half-written file is left.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a path is printed as the bytes that it is
     try:
         with screen.listening():
             app(arguments, prog_name="stochnet")

@@ -19,6 +19,12 @@ def real_data():
     return Path(os.environ["STOCHNET_DATA"]).resolve()
 
 
+@pytest.fixture(scope="session")
+def cases(real_data):
+    """Small files as real tools write them."""
+    return real_data / "cases"
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Runs the installed command in an empty folder, and returns its status, stdout and stderr."""

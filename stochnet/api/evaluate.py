@@ -8,12 +8,14 @@ from typing import Any
 from ..core.arguments import PathLike, checked, listed
 from ..core.errors import StochnetError
 from ..core.forecast import Forecast
+from ..core.guard import Guard
 from ..core.options import InputOptions
 from ..core.outputs import numbered
 from ..evaluation.bootstrap import Result, with_differences
 from ..evaluation.cases import EvaluationRequest
-from ..evaluation.results import ResultsFile
+from ..evaluation.results_file import ResultsFile
 from ..evaluation.scorer import Item, Scorer
+from ..inference.inputs import refuse_unused_rate
 from ..inference.model import Model
 from ..runs.run import Run, bundled_names
 from ..runs.sources import Source, open_data
@@ -61,7 +63,13 @@ def evaluate(
         raise StochnetError("Input options describe --data, which is not given.")
     opened = {name: _opened(item) for name, item in _named(items).items()}
     runs = {name: item for name, item in opened.items() if isinstance(item, Run | Model)}
-    done, dataset = ResultsFile(Path(output) if output else None, overwrite), None
+    refuse_unused_rate([run.config for run in runs.values()], input_options)
+    guard = Guard([*opened.values(), data, *vars(input_options).values()], overwrite)
+    place = Path(data) if isinstance(data, str | os.PathLike) else None
+    done, dataset = (
+        ResultsFile(Path(output) if output else None, guard, input_options.tracks or input_options.poses or place),
+        None,
+    )
     if data is not None:
         config = next((run.config for run in runs.values()), None)
         dataset = open_data(data, input_options, config, keep_frames=True, exact=True)
@@ -77,7 +85,6 @@ def evaluate(
         except (StochnetError, OSError) as error:
             result = done.record_failure(name, str(error))
         results.append(result)
-        done.save()
     return with_differences([*results, *beside.values()])
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from ..core.arguments import PathLike, checked, listed
 from ..core.clip import Dataset
 from ..core.errors import StochnetError
+from ..core.guard import Guard, is_own_drawing, is_own_hdf
 from ..core.options import InputOptions
-from ..core.outputs import refuse_existing
 from ..runs.presets import benchmark_preset
 from ..runs.sources import STORES, prepare, read_any, source_fingerprint
 from ..store.store import write_store
@@ -45,16 +45,21 @@ def prep(
     if dataset.store:
         raise StochnetError(f"{dataset.store} is a store already.")
     store = Path(output or STORES / f"{benchmark_preset(dataset.name) or dataset.name}.h5")
-    for target in (store, preview):
-        if target:
-            refuse_existing(Path(target), overwrite)
-    dataset.fingerprint = source_fingerprint(dataset, sources, input_options, split_by, seed)
-    prepare(dataset, input_options, split_by, seed)
+    guard, is_store = Guard([*sources, *vars(input_options).values()], overwrite), is_own_hdf("store")
+    guard.check(store, is_store)
     if preview:
-        from ..drawing.preview import write_preview
+        guard.check(Path(preview), is_own_drawing)
+        if Path(preview).suffix.lower() not in (".png", ".jpg", ".jpeg") or Path(preview).resolve() == store.resolve():
+            raise StochnetError(f"The preview {preview} must be a .png or .jpg file of its own.")
+    dataset.fingerprint = source_fingerprint(dataset, input_options, split_by, seed)
+    prepare(dataset, input_options, split_by, seed)
+    with guard.staged(store.parent, is_store) as stage:
+        write_store(dataset, stage / store.name, keep_frames)
+        if preview:
+            from ..drawing.preview import write_preview
 
-        write_preview(dataset, Path(preview))
-    write_store(dataset, store, keep_frames)
+            with guard.staged(Path(preview).parent, is_own_drawing) as beside:
+                write_preview(dataset, beside / Path(preview).name)
     return store
 
 

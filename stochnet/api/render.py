@@ -1,16 +1,21 @@
 """`stochnet render`: draw a forecast, a file of results or a run's log."""
 
 import os
+import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..core import hdf
 from ..core.arguments import PathLike, checked, listed
 from ..core.errors import StochnetError, unknown
-from ..core.outputs import numbered, refuse_existing
+from ..core.forecast_file import ForecastFile
+from ..core.guard import Guard, is_own_drawing
+from ..core.outputs import numbered
 from ..core.progress import log, track
 from ..drawing.media import Medium
+from ..drawing.overview import drawable_part
 from ..drawing.records import checked_results, read_log, read_results
 from ..drawing.views import VIEWS, View, kind_of
 from ..readers.forecast_csv import is_forecast_csv, read_csv
@@ -35,30 +40,45 @@ def render(
         example: Which of a forecast's examples, from 0.
         overwrite: Replace an earlier drawing.
     """
-    kind, content, stem = _load(subject)
+    kind, content, stem, example = _load(subject, example)
     target = None if output is None else Path(output)
     name, chosen = _choose_view(kind, view, target)
     _check_example(kind, content, example)
     media = chosen.draw(content, example)
     if target is None:
-        stems = numbered(stem.with_name(f"{stem.name}-{name}"))
-        plans = (_plan(media, stem.with_name(stem.name + chosen.suffixes[0])) for stem in stems)
-        plan = next(plan for plan in plans if not any(medium.destination(path).exists() for medium, path in plan))
-    else:
-        plan = _plan(media, target)
-        for medium, path in plan:
-            refuse_existing(medium.destination(path), overwrite)
-    return [medium.save(path) for medium, path in (track(plan, "Drawing", len(plan)) if len(plan) > 1 else plan)]
+        names = (
+            free.with_name(free.name + chosen.suffixes[0]) for free in numbered(stem.with_name(f"{stem.name}-{name}"))
+        )
+        target = next(
+            free for free in names if not any(medium.destination(path).exists() for medium, path in _plan(media, free))
+        )
+    guard, plan, folder = Guard(listed(subject), overwrite), _plan(media, target), target.parent
+    for medium, path in plan:
+        destination = medium.destination(path)
+        guard.check(path if destination == path else destination / "000000.png", is_own_drawing)
+    with guard.staged(
+        folder, is_own_drawing, partial(_earlier_series, target) if isinstance(media, list) else list
+    ) as stage:
+        for medium, path in track(plan, "Drawing", len(plan)) if len(plan) > 1 else plan:
+            medium.save(stage / path.name)
+    return [medium.destination(path) for medium, path in plan]
 
 
-def _load(subject: Any) -> tuple[str, Any, Path]:
-    """The subject's key in VIEWS, what its views take, and the stem of default outputs."""
+def _earlier_series(path: Path) -> list[Path]:
+    """The videos, or the frames in folders, that a series of this name has left."""
+    name = re.compile(rf"{re.escape(path.stem)}-\d\d+({re.escape(path.suffix)})?")
+    found = [each for each in path.parent.iterdir() if name.fullmatch(each.name)]
+    return [file for each in found for file in (each.glob("[0-9]" * 6 + ".png") if each.is_dir() else [each])]
+
+
+def _load(subject: Any, example: int | None) -> tuple[str, Any, Path, int | None]:
+    """The subject's key in VIEWS, what its views take, the stem of default outputs, and the example's place."""
     if isinstance(subject, Forecast):
-        return kind_of(subject), subject, Path("forecast")
+        return kind_of(subject), subject, Path("forecast"), example
     subjects = listed(subject)
     if not subjects or not all(isinstance(each, str | os.PathLike) for each in subjects):
         try:
-            return "results", checked_results(subjects), Path("results")
+            return "results", checked_results(subjects), Path("results"), example
         except (ValueError, TypeError, AttributeError) as error:
             raise StochnetError(f"Only paths, a forecast or results can be drawn ({error}).") from error
     path, *more = paths = [Path(each) for each in subjects]
@@ -66,7 +86,7 @@ def _load(subject: Any) -> tuple[str, Any, Path]:
         raise StochnetError(f"Only runs can be drawn together, and {others[0]} has no log.jsonl.")
     if (path / "log.jsonl").is_file():
         logs = {str(each): read_log(each / "log.jsonl") for each in paths}
-        return "runs", logs, Path("training") if more else path / "training"
+        return "runs", logs, Path("training") if more else path / "training", example
     if (path / "config.json").is_file():
         raise StochnetError(f"{path} has no log.jsonl, so there is no training to draw.")
     if path.is_dir():
@@ -77,16 +97,17 @@ def _load(subject: Any) -> tuple[str, Any, Path]:
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
     if path.suffix == ".jsonl":
-        return "runs", {str(path): read_log(path)}, path.with_name("training")
+        return "runs", {str(path): read_log(path)}, path.with_name("training"), example
     if hdf.is_hdf(path):
-        forecast = Forecast.load(path)
+        with ForecastFile(path) as file:
+            forecast, example = drawable_part(file, example)
     elif path.suffix.lower() != ".json" and is_forecast_csv(path):
         forecast = read_csv(path)
     elif path.suffix.lower() in (".json", ".csv"):
-        return "results", read_results(path), path.with_suffix("")
+        return "results", read_results(path), path.with_suffix(""), example
     else:
         raise StochnetError(f"{path} is not a forecast (.h5, .csv), a file of results (.json, .csv) or a run.")
-    return kind_of(forecast), forecast, path.with_suffix("")
+    return kind_of(forecast), forecast, path.with_suffix(""), example
 
 
 def _choose_view(kind: str, name: str | None, output: Path | None) -> tuple[str, View]:

@@ -1,6 +1,10 @@
 """`stochnet sample`: forecasts of many inputs, each written to a folder of its own."""
 
+import itertools
+import re
+import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,17 +12,22 @@ from typing import NamedTuple
 from ..core.clip import Clip
 from ..core.errors import StochnetError
 from ..core.forecast import Forecast, PointForecast
+from ..core.forecast_csv import csv_rows, open_csv
+from ..core.forecast_file import ForecastFile, writing
+from ..core.guard import Guard, is_own_drawing, is_own_hdf
 from ..core.options import InputOptions
-from ..core.outputs import claim_folder, numbered, refuse_existing
+from ..core.outputs import claim_folder, numbered
+from ..core.progress import log
 from ..drawing.overview import write_overview
-from ..inference.inputs import clips_to_forecast
-from ..inference.model import forecast_clips
+from ..inference.inputs import clips_to_forecast, refuse_unused_rate
+from ..inference.model import Forecasts, forecast_clips
 from ..inference.request import Request
-from ..readers.forecast_csv import write_csv
 from ..tasks.moments import Moments
 from .load import load
 
 FORECASTS = Path("forecasts")
+OWN_NAME = re.compile(r"forecast\.(h5|csv)|futures(-\d+|-sheet)*\.(png|mp4)")  # of what `sample` writes
+WORTH_TELLING = 1e8  # bytes
 
 
 class Outcome(NamedTuple):
@@ -37,15 +46,17 @@ def sample_files(
     overwrite: bool,
 ) -> Iterator[Outcome]:
     """One outcome for each clip, or for each input that cannot be read."""
-    if output:
-        refuse_existing(output, overwrite)
+    if output and output.exists() and not (overwrite and output.is_dir()):
+        advice = ", or replace what stochnet wrote there with --overwrite" if output.is_dir() else ""
+        raise StochnetError(f"{output} already exists. Choose another folder with -o{advice}.")
+    guard = Guard([*inputs, *vars(options).values()], overwrite)
     if len(inputs) > 1 and (options.tracks or options.poses):
         raise StochnetError("--tracks and --poses belong to one video, and several inputs are given.")
     if video_run and not run:
         raise StochnetError("--video-run draws the futures of a pose model. Give that with --run.")
     forecaster_named, taken = cache(lambda name: load(name).forecaster_with(video_run)), set()
     if run:
-        forecaster_named(run)
+        refuse_unused_rate([forecaster_named(run).config], options)
     for path in inputs:
         try:
             clips = clips_to_forecast(path, options, moments)
@@ -56,18 +67,23 @@ def sample_files(
             name = path.resolve().stem if len(clips) == 1 else f"{path.resolve().stem}-{clip.name.replace('/', '-')}"
             try:
                 forecaster = forecaster_named(run or _bundled_for(clip))
-                forecast = forecast_clips(forecaster, forecaster.config, [clip], moments, request)
+                examples, scenes, parts = forecast_clips(forecaster, forecaster.config, [clip], moments, request)
+                first = next(parts)  # what can be refused has been, before a folder is made
+                if output is None:
+                    folder = claim_folder(FORECASTS / name)
+                elif len(inputs) == len(clips) == 1:
+                    folder = output
+                else:
+                    folder = next(free for free in numbered(output / name) if free not in taken)
+                taken.add(folder)
+                _tell_size(first, examples, folder)
+                written = write_forecast(
+                    Forecasts(examples, scenes, itertools.chain([first], parts)), clip, folder, guard
+                )
             except StochnetError as error:
                 yield Outcome([], error)
-                continue
-            if output is None:
-                folder = claim_folder(FORECASTS / name)
-            elif len(inputs) == len(clips) == 1:
-                folder = output
             else:
-                folder = next(free for free in numbered(output / name) if free not in taken)
-            taken.add(folder)
-            yield Outcome(write_forecast(forecast, clip, folder))
+                yield Outcome(written)
 
 
 def _bundled_for(clip: Clip) -> str:
@@ -76,10 +92,41 @@ def _bundled_for(clip: Clip) -> str:
     return "tracks" if clip.tracks else "frames"
 
 
-def write_forecast(forecast: Forecast, clip: Clip, folder: Path) -> list[Path]:
-    written = [folder / "forecast.h5"]
-    forecast.save(written[0])
-    if isinstance(forecast, PointForecast):
-        written.append(folder / "forecast.csv")
-        write_csv(forecast, written[1])
-    return written + write_overview(forecast, clip, folder)
+def _tell_size(first: Forecast, examples: int, folder: Path) -> None:
+    """From the first examples, before the others are made."""
+    text = "".join(csv_rows(first.take(slice(8)))) if isinstance(first, PointForecast) else ""
+    size = examples * (first.nbytes / len(first) + len(text) / min(8, len(first)))
+    if size > WORTH_TELLING:
+        told = f"{examples:,} forecasts of {first.rank.shape[1]} futures take about {size / 1e9:.2g} GB"
+        free = shutil.disk_usage(next(each for each in (folder, *folder.absolute().parents) if each.exists())).free
+        if size > free:
+            raise StochnetError(f"{told}, and the disk has {free / 1e9:.2g} GB free. Ask for fewer with --at or -n.")
+        log.info(f"{told}.")
+
+
+def write_forecast(forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard) -> list[Path]:
+    """The files are written as the parts come, and replace an earlier forecast only once all are whole."""
+    had_forecast = is_own_hdf("forecast")(folder / "forecast.h5")
+
+    def is_own(path: Path) -> bool:
+        return (had_forecast and bool(OWN_NAME.fullmatch(path.name))) or is_own_drawing(path)
+
+    def stale() -> list[Path]:
+        return [file for file in folder.glob("f*") if file.is_file() and file.name.startswith(("futures", "forecast"))]
+
+    for name in ("forecast.h5", "forecast.csv", "futures.png", "futures.mp4"):
+        guard.check(folder / name, is_own)
+    with guard.staged(folder, is_own, stale) as stage:
+        written = [stage / "forecast.h5"]
+        with writing(written[0], forecasts.examples, forecasts.scenes) as append, ExitStack() as stack:
+            table = None
+            for part in forecasts.parts:
+                append(part.kind, part.fields())
+                if isinstance(part, PointForecast):
+                    if table is None:
+                        written.append(stage / "forecast.csv")
+                        table = stack.enter_context(open_csv(written[1]))
+                    table.writelines(csv_rows(part))
+        with ForecastFile(written[0]) as file:
+            written += write_overview(file, clip, stage)
+    return [folder / path.name for path in written]

@@ -1,12 +1,12 @@
 """`stochnet train`: from a preset and data to a run. Everything that can be refused is, before Keras is imported."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from ..core.arguments import PathLike, checked
-from ..core.clip import Dataset
+from ..core.clip import Clip
 from ..core.cluster import this_worker
 from ..core.config import Config
 from ..core.errors import StochnetError
@@ -16,9 +16,9 @@ from ..core.progress import log
 from ..core.registry import TASKS
 from ..drawing.records import read_log
 from ..runs.configs import make_config, unused
-from ..runs.data import own_data, training_data
-from ..runs.presets import configure
-from ..runs.run import CHECKPOINT, CONFIG, LOG, WEIGHTS, ChiefsRun, Run
+from ..runs.data import resumed_data, training_data
+from ..runs.presets import configure, preset_named
+from ..runs.run import CHECKPOINT, CONFIG, LOG, TENSORBOARD, WEIGHTS, ChiefsRun, Run, is_run
 from ..runs.sources import Source
 from . import plugins
 
@@ -86,11 +86,13 @@ def train(
     if folder and not earlier and is_chief:
         _refuse_occupied(folder, overwrite)
 
-    dataset = own_data(earlier) if earlier and data is None else training_data(config, data, input_options)
+    if earlier:
+        _refuse_other_size(earlier, preset, size, given)
+    dataset = resumed_data(earlier, data, input_options) if earlier else training_data(config, data, input_options)
     log.info(f"Data: {dataset.name} ({dataset.store or dataset.format}).")
     kind = TASKS[config.task]
     if earlier:
-        _refuse_changes(earlier, config, given, dataset)
+        _refuse_changes(earlier, config, given, dataset.clips)
         if _finished_without_checkpoint(earlier):
             return earlier.path
     task = kind(earlier.config, dataset.clips) if earlier else kind.fitted(config, dataset.clips)
@@ -115,7 +117,9 @@ def train(
             run.clear()
         run.save_config()
         if tensorboard:
-            listeners.append(stack.enter_context(tensorboard_log(run.path / "tensorboard")))
+            listeners.append(stack.enter_context(tensorboard_log(run.path / TENSORBOARD)))
+        if left_out := task.left_out(trainer.objective.training, "train"):
+            log.info(f"{left_out} to train on.")
         log.info(f"Training {run.path}: {trainer.describe()}.")
         trainer.fit(run, listeners)
     return run.path
@@ -146,7 +150,12 @@ def _latest(default: Path) -> Path:
 def _refuse_occupied(folder: Path, overwrite: bool) -> None:
     if folder.is_file():
         raise StochnetError(f"{folder} is a file, and a run is a folder.")
-    if (folder / CONFIG).exists() and not overwrite:
+    for name in (CONFIG, WEIGHTS, CHECKPOINT, LOG):
+        if (folder / name).exists() and not is_run(folder):
+            raise StochnetError(
+                f"{folder / name} is not of a stochnet run, so it is never replaced. Choose another with -o."
+            )
+    if is_run(folder) and not overwrite:
         raise StochnetError(f"{folder} already holds a run. Continue it with --resume, or replace it with --overwrite.")
     if not overwrite and folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
         raise StochnetError(f"{folder} already exists and is not a run. Choose another folder with -o.")
@@ -164,12 +173,29 @@ def _finished_without_checkpoint(run: Run) -> bool:
     return False
 
 
-def _refuse_changes(earlier: Run, config: Config, given: Mapping[str, Any], dataset: Dataset) -> None:
-    for name in ("preset", *given):
-        if getattr(config, name) != getattr(earlier.config, name, None):
+def _refuse_other_size(earlier: Run, preset: str, size: str | None, given: Mapping[str, Any]) -> None:
+    """A run does not record its size, which shows in the settings that the other size has."""
+    if size is None or not preset_named(preset).paper or earlier.config.init or earlier.config.preset != preset:
+        return
+    asked, other = (dict(configure(preset, each)) for each in (size, "small" if size == "paper" else "paper"))
+    started = dict(earlier.config)
+    differing = [name for name in asked if name not in given and asked[name] != other[name]]
+    if sum(started[name] == other[name] for name in differing) > sum(
+        started[name] == asked[name] for name in differing
+    ):
+        raise StochnetError(f"{earlier.path} was not started with --size {size}, so it cannot resume with it.")
+
+
+def _refuse_changes(earlier: Run, config: Config, given: Mapping[str, Any], clips: list[Clip]) -> None:
+    started, asked = dict(earlier.config), {name: getattr(config, name) for name in ("preset", *given)}
+    if any(asked[name] != started.get(name) for name in asked) and asked.keys() <= started.keys():
+        # The data may have changed what was given, as it turns `glimpses` off where there is no picture.
+        with suppress(StochnetError):
+            fitted = TASKS[earlier.config.task].fit_config(earlier.config.updated(asked), clips)
+            asked = {name: getattr(fitted, name) for name in asked}
+    for name, value in asked.items():
+        if value != started.get(name):
             raise StochnetError(
-                f"{earlier.path} was started with {name}={getattr(earlier.config, name, None)}, so it cannot resume "
-                f"with {getattr(config, name)}. To go on from its weights in a new run, use --init {earlier.path}."
+                f"{earlier.path} was started with {name}={started.get(name)}, so it cannot resume with "
+                f"{getattr(config, name)}. To go on from its weights in a new run, use --init {earlier.path}."
             )
-    if dataset.fingerprint != earlier.data["fingerprint"]:
-        raise StochnetError(f"{earlier.path} was started on other data ({earlier.data['name']}), so it cannot resume.")

@@ -56,6 +56,8 @@ class Clip:
     label: str | None = None  # the action class
     group: str | None = None  # clips of one group (a person, a source video) share a split
     split: str | None = None  # "train", "val" or "test"
+    recording: str | None = None  # a digest of its video's content, which a store keeps in place of the source
+    pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
     present: float = np.inf  # when forecasting, the last observed frame
     dropped: Counter[str] = field(default_factory=Counter)  # how much was left out, by reason
 
@@ -67,6 +69,21 @@ class Clip:
         elif self.background:
             found = self.background()
         return pictures.resize(found, self.size) if found is not None and self.size else found
+
+    def seconds(self, frames: np.ndarray) -> np.ndarray:
+        """The time of frame numbers, which need not be whole. Outside `times`, the usual rate goes on."""
+        assert self.fps
+        places = frames - self.first_frame
+        if self.times is None:
+            return places / self.fps
+        outside = places - np.clip(places, 0, len(self.times) - 1)
+        return np.interp(places, np.arange(len(self.times)), self.times) + outside / self.fps
+
+    def frames_at(self, seconds: np.ndarray) -> np.ndarray:
+        """The inverse of `seconds`, for a clip that has `times`."""
+        assert self.fps and self.times is not None
+        outside = seconds - np.clip(seconds, self.times[0], self.times[-1])
+        return self.first_frame + np.interp(seconds, self.times, np.arange(len(self.times))) + outside * self.fps
 
     @property
     def frame_step(self) -> int:

@@ -8,32 +8,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from typing_extensions import TypedDict
 
-from . import hdf, limits, pictures
+from . import hdf, limits
 from .errors import StochnetError
+from .forecast_file import Fields, ForecastFile, Scene, writing
+from .guard import Guard, is_own_hdf
 from .skeleton import Skeleton
-
-
-@dataclass
-class Scene:
-    """What drawing needs to know of one source, so that a forecast file stands alone."""
-
-    fps: float | None = None
-    picture: np.ndarray | None = None  # uint8 RGB at the source's size: the last observed frame, or the background
-    homography: np.ndarray | None = None  # from that picture's pixel (x, y, 1) to the forecast's units
-
-
-class _SceneEntry(TypedDict):
-    fps: float | None
-    homography: list[list[float]] | None
-
-
-class _Header(TypedDict):
-    type: str
-    fields: dict[str, Any]
-    texts: dict[str, list[str]]
-    scenes: dict[str, _SceneEntry]
 
 
 @dataclass(kw_only=True)
@@ -68,8 +48,7 @@ class Forecast:
 
     def _arrays(self) -> dict[str, np.ndarray]:
         """Every field with one row per example."""
-        values = {item.name: getattr(self, item.name) for item in dataclasses.fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {name: value for name, value in self.fields().items() if isinstance(value, np.ndarray)}
 
     @property
     def nbytes(self) -> int:
@@ -90,41 +69,27 @@ class Forecast:
         scenes = {source: scene for part in parts for source, scene in part.scenes.items()}
         return dataclasses.replace(parts[0], scenes=scenes, **joined)
 
+    def fields(self) -> Fields:
+        return {item.name: getattr(self, item.name) for item in dataclasses.fields(self) if item.name != "scenes"}
+
     def save(self, path: str | Path) -> None:
-        """Write an HDF5 file that `Forecast.load`, `evaluate` and `render` read."""
-        header: dict[str, Any] = {"type": self.kind, "fields": {}, "texts": {}, "scenes": {}}
-        with hdf.create(Path(path), "forecast", header) as file:
-            for item in dataclasses.fields(self):
-                value = getattr(self, item.name)
-                if isinstance(value, np.ndarray) and value.dtype.kind in "UO":
-                    header["texts"][item.name] = value.tolist()
-                elif isinstance(value, np.ndarray):
-                    hdf.put(file, item.name, value)
-                elif item.name != "scenes":
-                    header["fields"][item.name] = dataclasses.asdict(value) if isinstance(value, Skeleton) else value
-            for number, (source, scene) in enumerate(self.scenes.items()):
-                homography = None if scene.homography is None else scene.homography.tolist()
-                header["scenes"][source] = {"fps": scene.fps, "homography": homography}
-                if scene.picture is not None:
-                    hdf.put(file, f"scene_{number}", pictures.to_jpeg(scene.picture))
+        """Write an HDF5 file that `Forecast.load`, `evaluate` and `render` read. It replaces only another forecast."""
+        Guard(overwrite=True).check(Path(path), is_own_hdf("forecast"))
+        with writing(Path(path), len(self), self.scenes) as append:
+            append(self.kind, self.fields())
 
     @staticmethod
-    def load(path: str | Path) -> "Forecast":
-        """Read a file that `save` or `stochnet sample` wrote."""
-        arrays, header = hdf.load(Path(path), "forecast", _Header)
-        scenes = {}
-        with hdf.reading(Path(path)):
-            for number, (source, scene) in enumerate(header["scenes"].items()):
-                jpeg, homography = arrays.pop(f"scene_{number}", None), scene["homography"]
-                picture = None if jpeg is None else pictures.from_jpeg(jpeg)
-                scenes[source] = Scene(scene["fps"], picture, np.reshape(homography, (3, 3)) if homography else None)
-            values = header["fields"] | arrays | {name: np.array(texts, str) for name, texts in header["texts"].items()}
-            kind = Forecast.kinds.get(header["type"])
-            if kind is None:
-                raise ValueError(f"its type is '{header['type']}'")
-            forecast = hdf.checked(kind, values | {"scenes": scenes})
-            if any(array.shape[:1] != forecast.rank.shape[:1] for array in forecast._arrays().values()):
-                raise ValueError("its arrays differ in length")
+    def load(path: str | Path, examples: slice | Sequence[int] = slice(None)) -> "Forecast":
+        """Read a file that `save` or `stochnet sample` wrote, or only some of its `examples`, in rising order."""
+        with ForecastFile(Path(path)) as file:
+            return Forecast.read(file, np.unique(np.arange(len(file.frame))[examples]))
+
+    @staticmethod
+    def read(file: ForecastFile, rows: np.ndarray) -> "Forecast":
+        with hdf.reading(file.path):
+            if file.kind not in Forecast.kinds:
+                raise ValueError(f"its type is '{file.kind}'")
+            forecast = hdf.checked(Forecast.kinds[file.kind], file.fields(rows) | {"scenes": file.scenes})
         limits.check_count("The horizon", forecast.future_frame.shape[-1], limits.HORIZON)
         return forecast
 
@@ -139,7 +104,15 @@ class PointForecast(Forecast):
     past: np.ndarray  # [N, history, J, 2]
     truth: np.ndarray  # [N, T, J, 2], for drawing and scoring
     step: np.ndarray | None = None  # [N]: frames per step, which need not be whole
+    future_step: np.ndarray | None = None  # [N, T]: how many of those steps ahead each future frame lies
     skeleton: Skeleton | None = None
+
+    def steps(self) -> np.ndarray:
+        """`future_step`, which a file without it has from its even frames."""
+        if self.future_step is not None:
+            return self.future_step
+        assert self.step is not None
+        return (self.future_frame - self.frame[:, None]) / self.step[:, None]
 
     @cached_property
     def samples(self) -> np.ndarray:

@@ -8,6 +8,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,12 +58,16 @@ def create(path: Path, kind: str, header: dict[str, Any]) -> Iterator[h5py.File]
 
 
 def put(file: h5py.File, name: str, array: np.ndarray) -> None:
-    if not array.size or not array.ndim:
-        file.create_dataset(name, data=array)
-        return
+    reserve(file, name, array.shape, array.dtype)[()] = array
+
+
+def reserve(file: h5py.File, name: str, shape: tuple[int, ...], dtype: np.dtype) -> h5py.Dataset:
+    if not math.prod(shape) or not shape:
+        return file.create_dataset(name, shape, dtype)
     # Checksums need chunks, and h5py's own are so small that writing them takes longer than the disk does.
-    rows = math.ceil(len(array) / math.ceil(array.nbytes / CHUNK_BYTES))
-    file.create_dataset(name, data=array, fletcher32=True, chunks=(rows, *array.shape[1:]) if rows > 1 else True)
+    rows = math.ceil(shape[0] / math.ceil(math.prod(shape) * dtype.itemsize / CHUNK_BYTES))
+    chunks = (rows, *shape[1:]) if rows > 1 else True
+    return file.create_dataset(name, shape, dtype, fletcher32=True, chunks=chunks, rdcc_nbytes=3 * CHUNK_BYTES)
 
 
 @contextmanager
@@ -76,14 +81,21 @@ def reading(path: Path, faults: tuple[type[Exception], ...] = (OSError, ValueErr
 
 def checked(schema: type[Checked], content: Any) -> Checked:
     """A file's content as a dataclass or a TypedDict. Code that uses the result need not doubt its types."""
-    from pydantic import ConfigDict, TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     try:
-        adapter = TypeAdapter(tuple[schema], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
-        return adapter.validate_python((content,))[0]
+        return _adapter(schema).validate_python((content,))[0]  # type: ignore[arg-type]
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}") from None
+
+
+@cache
+def _adapter(schema: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    # A dataclass takes a config only from something around it.
+    return TypeAdapter(tuple[schema], config=ConfigDict(arbitrary_types_allowed=True))
 
 
 def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[str, Any]]:
@@ -103,11 +115,11 @@ def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[s
     return file, header
 
 
-def load(path: Path, kind: str, schema: Any = dict) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def load(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """All of a file's arrays, and its header."""
     file, header = open_checked(path, kind)
     with file, reading(path):
-        return {name: get(file, name) for name in file if name != "header"}, checked(schema, header)
+        return {name: get(file, name) for name in file if name != "header"}, header
 
 
 def save(path: Path, kind: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None:

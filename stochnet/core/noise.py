@@ -15,7 +15,7 @@ def key_of(*parts: object) -> int:
     """A 64-bit digest of arrays and printable values, the same in every process."""
     digest = hashlib.blake2b(digest_size=8)
     for part in parts:
-        digest.update(part.tobytes() if isinstance(part, np.ndarray) else f"{part}\0".encode())
+        digest.update(part.tobytes() if isinstance(part, np.ndarray) else f"{part}\0".encode(errors="backslashreplace"))
     return int.from_bytes(digest.digest(), "little")
 
 

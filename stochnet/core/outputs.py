@@ -1,4 +1,4 @@
-"""Where results are written, and how: whole or not at all, and never over something unasked."""
+"""Where results are written, and how: whole or not at all, and under a name that is free."""
 
 import itertools
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .errors import StochnetError
+MARK = "Made by stochnet"  # the comment in every picture and video, by which they are known again
 
 
 @contextmanager
@@ -22,11 +22,6 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise StochnetError(f"{path} already exists. Choose another with -o, or replace it with --overwrite.")
 
 
 def numbered(path: Path) -> Iterator[Path]:

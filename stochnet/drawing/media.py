@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.outputs import atomic
+from ..core.outputs import MARK, atomic
 from ..media.video import write_picture, write_video
 
 
@@ -46,5 +46,5 @@ class Chart(Medium):
 
     def save(self, path: Path) -> Path:
         with atomic(path) as partial:
-            self.figure.savefig(partial, dpi=130)
+            self.figure.savefig(partial, dpi=130, metadata={"Creator": MARK})
         return path

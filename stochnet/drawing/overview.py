@@ -2,11 +2,13 @@
 
 import dataclasses
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from ..core.clip import Clip
 from ..core.forecast import Forecast, PointForecast
+from ..core.forecast_file import ForecastFile
 from ..core.progress import log, track
 from ..tasks.video_forecast import VideoForecast
 from . import frames, futures, paths, video
@@ -15,26 +17,37 @@ from .media import Medium
 from .views import VIEWS, kind_of
 
 MOST_SKELETON_ANIMATIONS = 8
+MOST_BYTES = 2**26  # of a file that is read whole to be drawn
 
 
-def write_overview(forecast: Forecast, clip: Clip | None, folder: Path) -> list[Path]:
-    """Draw the forecast of one source into `folder`. With its clip, each drawing is made on its own frame."""
-    if not len(forecast):
-        return []
-    kind = kind_of(forecast)
-    if isinstance(forecast, PointForecast) and kind == "objects":
-        return _write_objects(forecast, clip, folder)
-    examples = list(range(len(forecast)))
-    if kind == "skeletons" and len(examples) > MOST_SKELETON_ANIMATIONS:
-        examples = np.linspace(0, len(examples) - 1, MOST_SKELETON_ANIMATIONS).round().astype(int).tolist()
-        log.info(f"Drawing {len(examples)} of {len(forecast):,} examples. `stochnet render --example N` draws any.")
+def drawable_part(file: ForecastFile, example: int | None) -> tuple[Forecast, int | None]:
+    """What drawing needs of a file that may be larger than memory, and the example's place in that."""
+    rows = np.arange(len(file.frame))
+    if len(rows) * file.example_bytes <= MOST_BYTES or (example is not None and example not in range(len(rows))):
+        return Forecast.read(file, rows), example
+    if example is not None:
+        return Forecast.read(file, rows[example : example + 1]), 0
+    spaced = np.linspace(0, len(rows) - 1, max(1, min(500, MOST_BYTES // file.example_bytes))).astype(int)
+    return Forecast.read(file, np.union1d(spaced, rows[file.frame == file.frame[-1]][-500:])), None
+
+
+def write_overview(file: ForecastFile, clip: Clip, folder: Path) -> list[Path]:
+    """Draw the forecast of one clip into `folder`. Each drawing is made on its own frame."""
+    count, first = len(file.frame), Forecast.read(file, np.arange(1))
+    kind = kind_of(first)
+    if kind == "objects":
+        return _write_objects(file, first, clip, folder)
+    examples = list(range(count))
+    if kind == "skeletons" and count > MOST_SKELETON_ANIMATIONS:
+        examples = np.linspace(0, count - 1, MOST_SKELETON_ANIMATIONS).round().astype(int).tolist()
+        log.info(f"Drawing {len(examples)} of {count:,} examples. `stochnet render --example N` draws any.")
     view = next(iter(VIEWS[kind].values()))
     written = []
     for example in track(examples, "Drawing", len(examples)):
-        single = forecast.take(slice(example, example + 1))
+        single = Forecast.read(file, np.array([example]))
         medium = view.draw(_on_own_frame(single, clip) if isinstance(single, PointForecast) else single, 0)
         assert isinstance(medium, Medium), "a default view makes one file"
-        name = "futures" if len(forecast) == 1 else f"futures-{example}"
+        name = "futures" if count == 1 else f"futures-{example}"
         written.append(medium.save(folder / f"{name}{view.suffixes[0]}"))
         if isinstance(single, VideoForecast):
             written.append(video.sheet(single).save(folder / f"{name}-sheet.png"))
@@ -45,21 +58,25 @@ def write_overview(forecast: Forecast, clip: Clip | None, folder: Path) -> list[
     return written
 
 
-def _write_objects(forecast: PointForecast, clip: Clip | None, folder: Path) -> list[Path]:
-    scene = futures.scene_of(forecast, 0)
-    if clip is None or clip.video is None or not shows_on_picture(scene.homography, forecast.units):
-        return [paths.paths(forecast).save(folder / "futures.png")]
-    moments, counts = np.unique(forecast.frame, return_counts=True)
-    busiest = forecast.take(forecast.frame == moments[counts.argmax()])
+def _write_objects(file: ForecastFile, first: Forecast, clip: Clip, folder: Path) -> list[Path]:
+    def read(rows: np.ndarray) -> PointForecast:
+        return cast(PointForecast, Forecast.read(file, rows))
+
+    scene = futures.scene_of(first, 0)
+    if clip.video is None or not shows_on_picture(scene.homography, first.units):
+        return [paths.paths(cast(PointForecast, drawable_part(file, None)[0])).save(folder / "futures.png")]
+    moments, counts = np.unique(file.frame, return_counts=True)
+    busiest = read(np.flatnonzero(file.frame == moments[counts.argmax()]))
     written = [paths.paths(_on_own_frame(busiest, clip)).save(folder / "futures.png")]
     if len(moments) > 1 and moments[0] - clip.first_frame < len(clip.video) and moments[-1] >= clip.first_frame:
-        written.append(paths.paths_on_video(forecast, clip.video, clip.first_frame, scene).save(folder / "futures.mp4"))
+        animation = paths.paths_on_video(file.frame, read, clip.video, clip.first_frame, scene)
+        written.append(animation.save(folder / "futures.mp4"))
     return written
 
 
-def _on_own_frame(forecast: PointForecast, clip: Clip | None) -> PointForecast:
+def _on_own_frame(forecast: PointForecast, clip: Clip) -> PointForecast:
     """Examples of one moment with that moment's frame as their scene, where the clip has it."""
-    if clip is None or clip.video is None:
+    if clip.video is None:
         return forecast
     if not 0 <= forecast.frame[0] - clip.first_frame < len(clip.video):
         return forecast

@@ -2,7 +2,8 @@
 
 import dataclasses
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ MOST_OF_MIXED_FRAMES = 12
 MOST_SOURCES = 9
 MOST_FUTURES = 100  # of one object; more lines only fill the same area
 LONGEST_VIDEO_SIDE = 1920
+MOMENTS_AT_ONCE = 32  # that are read from a forecast file
 
 
 def paths(forecast: PointForecast, example: int | None = None, as_density: bool = False) -> Still:
@@ -49,26 +51,36 @@ def density(forecast: PointForecast, example: int | None = None) -> Still:
     return paths(forecast, example, as_density=True)
 
 
-def paths_on_video(forecast: PointForecast, video: Video, first_frame: int, scene: Scene) -> Animation:
-    """The video from the first forecast to the last, with the futures known at each frame."""
-    order = np.argsort(forecast.frame, kind="stable")
-    moments, starts = np.unique(forecast.frame[order], return_index=True)
-    examples_at = dict(zip(moments.tolist(), np.split(order, starts[1:]), strict=True))
+def paths_on_video(
+    last_frames: np.ndarray, read: Callable[[np.ndarray], PointForecast], video: Video, first_frame: int, scene: Scene
+) -> Animation:
+    """The video from the first forecast to the last, with the futures known at each frame. `read` gives examples."""
+    order = np.argsort(last_frames, kind="stable")
+    moments, starts = np.unique(last_frames[order], return_index=True)
+    first = read(order[:1])
     # Between sparse forecasts the latest stays up, but not through a stretch in which nothing was tracked.
-    horizon = int(forecast.future_frame[0, -1] - forecast.frame[0])
+    horizon = int(first.future_frame[0, -1] - first.frame[0])
     lifetime = min(int(np.median(np.diff(moments))), horizon) if len(moments) > 1 else horizon
     start, stop = max(0, int(moments[0]) - first_frame), min(len(video), int(moments[-1]) - first_frame + lifetime)
     size = scaled(video.size, min(max(*video.size, 640), LONGEST_VIDEO_SIDE))
-    # The truth is left out, since the video itself shows it.
-    forecast = dataclasses.replace(forecast, truth=forecast.truth[:, :0])
+
+    @lru_cache(1)
+    def block(number: int) -> PointForecast:
+        rows = order[
+            starts[number * MOMENTS_AT_ONCE] : np.append(starts, len(order))[: (number + 1) * MOMENTS_AT_ONCE + 1][-1]
+        ]
+        forecast = read(np.sort(rows))
+        return dataclasses.replace(forecast, truth=forecast.truth[:, :0])  # the video itself shows the truth
 
     def frames() -> Iterator[np.ndarray]:
-        latest = int(moments[0])
         decoded = track(video.read(start, stop), "Drawing", stop - start)
         for number, picture in enumerate(decoded, start + first_frame):
-            latest = number if number in examples_at else latest
+            latest = max(0, int(np.searchsorted(moments, number, side="right")) - 1)
+            forecast = block(latest // MOMENTS_AT_ONCE)
             canvas = on_picture(pictures.resize(picture, video.size), scene.homography, size)
-            examples = examples_at[latest].tolist() if number - latest < lifetime else []
+            examples = np.flatnonzero(
+                (forecast.frame == moments[latest]) & (number - forecast.frame < lifetime)
+            ).tolist()
             yield labelled(draw_paths(canvas, forecast, examples), f"frame {number}")
 
     return Animation(frames(), scene.fps or video.fps)

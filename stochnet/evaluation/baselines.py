@@ -29,15 +29,15 @@ def sampled_constant_velocity(like: PointForecast, draws: Draws, n: int, turn: f
 
 
 def _velocity(like: PointForecast) -> np.ndarray:
-    """Complex [N, 1, J]; zero where the last two points are not both known."""
-    step = np.nan_to_num(like.past[:, -1] - like.past[:, max(-2, -like.past.shape[1])])
-    return (step[..., 0] + 1j * step[..., 1])[:, None]
+    """Complex [N, 1, J], since the latest earlier point that is known; zero where there is none."""
+    backwards = (like.past[..., 0] + 1j * like.past[..., 1])[:, ::-1]
+    steps = 1 + np.isfinite(backwards[:, 1:]).argmax(1, keepdims=True) if backwards.shape[1] > 1 else 0
+    earlier = np.take_along_axis(backwards, steps + np.zeros_like(backwards[:, :1], int), 1)
+    return np.nan_to_num((backwards[:, :1] - earlier) / np.maximum(steps, 1))
 
 
 def _moving(like: PointForecast, velocity: np.ndarray) -> PointForecast:
-    assert like.step is not None
-    steps = (like.future_frame - like.frame[:, None]) / like.step[:, None]
-    offsets = velocity[:, :, None] * steps[:, None, :, None]
+    offsets = velocity[:, :, None] * like.steps()[:, None, :, None]
     points = like.past[:, None, -1:] + np.stack([offsets.real, offsets.imag], -1)
     rank = np.zeros(velocity.shape[:2], int)
     return dataclasses.replace(like, points=points, rank=rank, probability=None, scheme=None, draw=None)

@@ -16,6 +16,7 @@ from ..core.progress import log
 from ..core.registry import TASKS
 from ..inference.forecaster import Forecaster
 from ..inference.request import Request
+from ..store.leaks import leaks
 from ..store.splits import period
 from ..tasks.points import PointsTask
 from ..tasks.task import Task, Windows
@@ -36,6 +37,7 @@ class Examples:
     fingerprint: str  # of the data
     n: int  # the futures that a baseline may give
     described: dict[str, Any]  # the `data`, `split`, `history` and `horizon` of the rows
+    left_out: str | None = None  # a sentence on what has no example
 
     @property
     def protocol(self) -> int:
@@ -56,22 +58,23 @@ def examples_for(config: Config, dataset: Dataset, request: EvaluationRequest) -
     split, horizon = request.split or "test", request.horizon or config.horizon
     task = TASKS[config.task].to_score(config, dataset.clips, horizon)
     windows = task.windows(split)
-    windows = windows.spread(request.most or len(windows))
+    left_out = task.left_out(windows, split)
     if not len(windows):
         raise StochnetError(
             f"The {split} split of {dataset.name} has no stretch of {config.history} observed and "
             f"{task.config.horizon} future steps. `--split all` uses every example."
         )
+    windows = windows.spread(request.most or len(windows))
     described = {"data": task.data_name(dataset.name), "split": split, "history": config.history, "horizon": horizon}
-    return Examples(task, windows, dataset.fingerprint, request.n, described)
+    return Examples(task, windows, dataset.fingerprint, request.n, described, left_out)
 
 
 def case_of_run(forecaster: Forecaster, examples: Examples, request: EvaluationRequest) -> Case:
     task, windows, described = examples.task, examples.windows, examples.described
     assert task and windows
-    if described["split"] == "test" and (seen := np.isin(task.origins(windows), forecaster.trained_on).sum()):
+    if described["split"] == "test" and leaks(task.recorded, forecaster.trained_on):
         raise StochnetError(
-            f"It was trained on {seen:,} of the tracks or clips in the test split of {described['data']}, so a test "
+            f"It was trained on tracks or frames that are in the test split of {described['data']}, so a test "
             "score would flatter it. `--split all` scores them, and says so."
         )
     asked = forecaster.request_to_score(request.updated({"horizon": described["horizon"]}))

@@ -13,9 +13,10 @@ def scored(forecast: PointForecast) -> np.ndarray:
 
 
 def scorable(forecast: PointForecast) -> np.ndarray:
-    """[N]: objects whose whole future is known, and bodies of which anything counts."""
-    counted = scored(forecast).mean(axis=(1, 2))
-    return counted > 0 if forecast.skeleton else counted == 1
+    """[N]: objects that are known at the last step and at most of the others, and bodies of which anything counts."""
+    counted = scored(forecast)
+    share = counted.mean(axis=(1, 2))
+    return share > 0 if forecast.skeleton else counted[:, -1, 0] & (share >= 0.5)
 
 
 def best_of_first(errors: np.ndarray, rank: np.ndarray | None = None) -> np.ndarray:

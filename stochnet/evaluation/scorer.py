@@ -14,6 +14,7 @@ from ..core.clip import Dataset
 from ..core.errors import StochnetError
 from ..core.forecast import Forecast
 from ..core.noise import key_of
+from ..core.progress import log
 from ..core.registry import TASKS
 from ..inference.forecaster import Forecaster
 from ..inference.model import Model
@@ -28,7 +29,8 @@ from . import cases
 from .bootstrap import Result, Scores
 from .cases import Case, EvaluationRequest, Examples
 from .evaluators import Evaluator, FrameEvaluator, PointEvaluator
-from .results import DESCRIPTION, ResultsFile
+from .results import DESCRIPTION
+from .results_file import ResultsFile
 from .video_evaluator import VideoEvaluator, classifier_for
 
 Item = Run | Model | Path | Forecast | Callable[..., Any]
@@ -70,7 +72,9 @@ class Scorer:
             self._signature([self.runs[each] for each in rivals]),
         )
         protocol = f"{key_of(case.examples.protocol, asked):016x}"
-        own, *beside = self._results(name, case, with_baselines=protocol not in self.done.baselines)
+        own, *beside = self._results(name, case, with_baselines=protocol not in self.done.scored.baselines)
+        if beside and case.examples.left_out:
+            log.info(f"{case.examples.left_out} to score.")
         if beside:
             beside[:0] = [self._results(rival, other, with_baselines=False)[0] for rival, other in rivals.items()]
         return self.done.record(signature, protocol, own, beside)

@@ -8,6 +8,7 @@ from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..runs.sources import Source, read_any
 from ..tasks.moments import Moments
+from ..tasks.points import PointsConfig
 
 LABELLED_SECONDS = 2  # how much video before a forecast the pose model looks at
 
@@ -21,6 +22,19 @@ def clips_to_forecast(
         if absent := [number for number in range(len(source)) if str(number) not in present]:
             raise StochnetError(f"Track {absent[0]} has no point at the last step, so it cannot be forecast.")
     return [_labelled(clip, options, moments) for clip in clips] if options.pose_model else clips
+
+
+def refuse_unused_rate(configs: list[Config], options: InputOptions) -> None:
+    """A model that counts in frame numbers cannot follow another rate, which is what giving one would mean."""
+    if (
+        options.fps
+        and configs
+        and all(isinstance(config, PointsConfig) and not config.step_seconds for config in configs)
+    ):
+        raise StochnetError(
+            "--fps cannot apply: this run was trained without a frame rate, so its steps are frame numbers. "
+            "Leave it out, or train with --fps."
+        )
 
 
 def _labelled(clip: Clip, options: InputOptions, moments: Moments) -> Clip:

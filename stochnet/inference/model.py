@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..core.arguments import PathLike, checked
 from ..core.clip import Clip
 from ..core.config import StochasticConfig
 from ..core.errors import StochnetError
-from ..core.forecast import Forecast
+from ..core.forecast import Forecast, Scene
 from ..core.options import InputOptions
 from ..core.registry import TASKS
 from ..runs.run import Run
@@ -19,7 +20,7 @@ from ..runs.sources import Source
 from ..tasks.moments import Moments
 from ..tasks.points import PointsConfig
 from .forecaster import Forecaster
-from .inputs import clips_to_forecast
+from .inputs import clips_to_forecast, refuse_unused_rate
 from .pose_to_video import PoseToVideo
 from .request import Request
 from .sampler import Sampler
@@ -76,8 +77,17 @@ class Model:
         config = forecaster.config
         if isinstance(source, np.ndarray) and isinstance(config, PointsConfig) and config.step_frames:
             config = config.updated({"step_frames": 1})  # an array's rows are the model's own steps
-        clips = clips_to_forecast(source, InputOptions.of(**options), moments, config)
-        return forecast_clips(forecaster, config, clips, moments, request)
+        input_options = InputOptions.of(**options)
+        refuse_unused_rate([config], input_options)
+        clips = clips_to_forecast(source, input_options, moments, config)
+        examples, scenes, parts = forecast_clips(forecaster, config, clips, moments, request)
+        first = next(parts)
+        if first.nbytes * examples / len(first) > limits.ARRAY_BYTES:
+            raise StochnetError(
+                f"{examples:,} forecasts of {n} futures would pass the limit of {limits.ARRAY_BYTES // 2**30} GiB in "
+                "memory. Ask for fewer, or use `stochnet sample`, which writes them as it goes."
+            )
+        return dataclasses.replace(first.join([first, *parts]), scenes=scenes)
 
     def forecaster_with(self, video_run: PathLike | None) -> Forecaster:
         """This model's, followed by a video generator if one is given and the two fit together."""
@@ -89,19 +99,17 @@ class Model:
         return self._with_video[name]
 
 
+class Forecasts(NamedTuple):
+    examples: int
+    scenes: dict[str, Scene]
+    parts: Iterator[Forecast]  # a few examples at a time, made as they are asked for
+
+
 def forecast_clips(
     forecaster: Forecaster, config: Any, clips: list[Clip], moments: Moments, request: Request
-) -> Forecast:
+) -> Forecasts:
     if moments.frames:
         clips = [dataclasses.replace(clip, present=moments.frames[-1]) for clip in clips]
     task = TASKS[config.task](config, clips)
     windows = task.windows_at(moments)
-    parts: list[Forecast] = []
-    for part in forecaster.forecasts(task, windows, request):
-        if part.nbytes * len(windows) / len(part) > limits.ARRAY_BYTES:
-            raise StochnetError(
-                f"{len(windows):,} forecasts of {request.n} futures would pass the limit of "
-                f"{limits.ARRAY_BYTES // 2**30} GiB. Ask for fewer with --at or -n."
-            )
-        parts.append(part)
-    return dataclasses.replace(parts[0].join(parts), scenes=task.scenes(windows))
+    return Forecasts(len(windows), task.scenes(windows), forecaster.forecasts(task, windows, request))

@@ -1,6 +1,7 @@
 """Which data a run is trained on, and finding it again."""
 
 import dataclasses
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.clip import Dataset
@@ -10,6 +11,7 @@ from ..core.options import InputOptions
 from ..core.progress import log
 from ..core.registry import TASKS
 from ..store.splits import assign_splits
+from ..store.store import fingerprint
 from .presets import preset_named
 from .run import Run
 from .sources import STORES, Source, open_data
@@ -31,18 +33,34 @@ def own_data(run: Run) -> Dataset:
     raise StochnetError(f"The data of {run.path} ({run.data['name']}) is not here, or has changed. Give --data.")
 
 
+def resumed_data(run: Run, data: Source, options: InputOptions) -> Dataset:
+    """The data that a run was started on, which is known by its content wherever it now lies."""
+    if data is None and options == InputOptions():
+        return own_data(run)
+    dataset = training_data(run.config, data, options, run.data["name"])
+    if dataset.fingerprint == run.data["fingerprint"]:
+        return dataset
+    with suppress(StochnetError):  # format version 1 knew pictures by the times of their files
+        own = own_data(run)
+        if not any(clip.recording for clip in own.clips) and fingerprint(own) == fingerprint(dataset):
+            return own
+    raise StochnetError(f"{run.path} was started on other data ({run.data['name']}), so it cannot resume.")
+
+
 def simulated_data(config: Config) -> Dataset:
     dataset = TASKS[config.task].simulated(config)
     assign_splits(dataset)
     return dataset
 
 
-def training_data(config: Config, data: Source, options: InputOptions) -> Dataset:
+def training_data(config: Config, data: Source, options: InputOptions, name: str | None = None) -> Dataset:
     prepared = STORES / f"{config.preset}.h5"
     if data is None and options.tracks:
         data, options = options.tracks, dataclasses.replace(options, tracks=None)
     if data is not None or prepared.exists():
-        return open_data(prepared if data is None else data, options, config, TASKS[config.task].needs_frames)
+        return open_data(
+            prepared if data is None else data, options, config, TASKS[config.task].needs_frames, name=name
+        )
     if preset_named(config.preset).benchmark or options != InputOptions():
         raise StochnetError(f"`train {config.preset}` needs real data here. Give it with --data.")
     log.info(f"No --data and no {prepared}, so this trains on built-in simulated scenes.")

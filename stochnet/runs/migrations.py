@@ -16,6 +16,8 @@ IGNORED_BY_VIDEO = (
 def settings_of_version_1(task: str, settings: dict[str, Any]) -> dict[str, Any]:
     """It had no upper bounds. A value past one, such as a share above 1, gives the same network as the bound."""
     kept = {name: value for name, value in settings.items() if task != "video" or name not in IGNORED_BY_VIDEO}
+    if settings.get("preset") in ("drone", "sdd", "eth-ucy"):
+        kept["unbroken"] = True
     for name, field in TASKS.named(task).config_type.model_fields.items():
         for bound in field.metadata:
             if hasattr(bound, "le") and isinstance(kept.get(name), int | float):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.clip import Dataset
 from ..core.config import Config
-from ..core.errors import unknown
+from ..core.errors import StochnetError, unknown
 from ..core.registry import TASKS
 from .configs import make_config, refuse_foreign
 
@@ -31,6 +31,7 @@ DRONE = Preset(
         error="velocity",
         history=8,
         min_history=8,
+        unbroken=True,
         horizon=100,
         stride=10,
         latent=4,  # in few dimensions, a draw's density says more about how likely its future is
@@ -64,8 +65,8 @@ TRAJECTORIES = dict(
     averaging=0.1,
     validation_examples=4096,
 )
-SDD = dict(TRAJECTORIES, step_seconds=0.4, glimpse_span=400, zoom=0.35, slide=0.5, steps=10_000)
-ETH_UCY = dict(TRAJECTORIES, step_seconds=0.4, glimpses=0, jitter=0.15, steps=6000)
+SDD = dict(TRAJECTORIES, unbroken=True, step_seconds=0.4, glimpse_span=400, zoom=0.35, slide=0.5, steps=10_000)
+ETH_UCY = dict(TRAJECTORIES, unbroken=True, step_seconds=0.4, glimpses=0, jitter=0.15, steps=6000)
 
 JOINTS = Preset(
     "joints",
@@ -244,6 +245,8 @@ def configure(name: str, size: str = "small", settings: Mapping[str, Any] | None
     preset, settings = preset_named(name), settings or {}
     if size not in SIZES:
         raise unknown("size", size, SIZES)
+    if size == "paper" and not preset.paper:
+        raise StochnetError(f"The preset '{name}' is in neither paper, so it has only one size. Leave out --size.")
     refuse_foreign(preset.task, settings)
     return make_config(
         preset.task, {**preset.small, **(preset.paper if size == "paper" else {}), **settings, "preset": name}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from .configs import make_config
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
 CONFIG, WEIGHTS, CHECKPOINT, LOG, LOCK = "config.json", "weights.h5", "checkpoint.h5", "log.jsonl", ".lock"
-TRAINED_ON = "trained_on"  # beside the weights: digests of the tracks and videos that they have seen
+SHEETS, PRETRAINING, TENSORBOARD = "samples", "pretraining", "tensorboard"  # folders that some runs have
+TRAINED_ON = "trained_on"  # beside the weights: the marks of the tracks and videos that they have seen
 
 
 @dataclass
@@ -96,12 +97,22 @@ class Run:
             raise StochnetError(f"Another training is writing to {self.path}.") from None
         with lock:
             for leftover in self.path.glob(".partial-*"):
-                leftover.unlink()
+                if leftover.is_file():
+                    leftover.unlink()
             yield
 
     def clear(self) -> None:
-        for name in (CHECKPOINT, WEIGHTS, LOG):
-            (self.path / name).unlink(missing_ok=True)
+        """Delete what an earlier run has left, and nothing else."""
+        if not is_run(self.path):
+            return
+        names = (CHECKPOINT, WEIGHTS, LOG, CONFIG, LOCK)
+        patterns = [*names[:3], *(f"{PRETRAINING}/{name}" for name in names)]
+        patterns += [f"{SHEETS}/step-*.png", f"{TENSORBOARD}/events.out.tfevents.*", "training-loss*.png"]
+        for file in [file for pattern in patterns for file in self.path.glob(pattern)]:
+            file.unlink()
+        for folder in (SHEETS, PRETRAINING, TENSORBOARD):
+            with suppress(OSError):  # it holds something else, or is not there
+                (self.path / folder).rmdir()
 
     def save(self, name: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None:
         hdf.save(self.path / name, Path(name).stem, arrays, header)
@@ -131,6 +142,15 @@ class ChiefsRun(Run):
     def save(self, name: str, arrays: Mapping[str, np.ndarray], header: dict[str, Any]) -> None: ...
 
     def save_log(self, entries: list[dict[str, Any]]) -> None: ...
+
+
+def is_run(folder: Path) -> bool:
+    """Whether stochnet wrote the folder's config. It need not be one that can be opened here."""
+    try:
+        hdf.checked(_SavedConfig, json.loads((folder / CONFIG).read_bytes()))
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def bundled_names() -> list[str]:

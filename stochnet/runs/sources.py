@@ -4,21 +4,23 @@ import copy
 import dataclasses
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import __version__
 from ..core import hdf
 from ..core.clip import Clip, Dataset
 from ..core.config import Config
 from ..core.errors import StochnetError
 from ..core.noise import key_of
-from ..core.options import FILE_OPTIONS, InputOptions
+from ..core.options import InputOptions
+from ..core.parallel import ordered_map
 from ..core.progress import log
 from ..readers import read_source
-from ..readers.arrays import ArrayVideo, read_arrays
+from ..readers.arrays import read_arrays
+from ..store.identity import digest_of_file, identify
 from ..store.splits import assign_splits
 from ..store.store import fingerprint, read_store, write_store
 
@@ -57,17 +59,27 @@ def _refuse_options(options: InputOptions, reason: str, command: str) -> None:
 
 
 def open_data(
-    source: Source, options: InputOptions, config: Config | None = None, keep_frames: bool = False, exact: bool = False
+    source: Source,
+    options: InputOptions,
+    config: Config | None = None,
+    keep_frames: bool = False,
+    exact: bool = False,
+    name: str | None = None,
 ) -> Dataset:
-    """Split and labelled data. With `exact`, pictures are the source's own rather than a store's reduced copies."""
+    """Split and labelled data. With `exact`, pictures are the source's own rather than a store's reduced copies.
+
+    With `name`, a source that is named after its file takes that one, since its split follows from its name.
+    """
     dataset = read_any(source, options, config)
     if dataset.store:
         return dataset
-    dataset.fingerprint = source_fingerprint(dataset, [source], options, None, 0)
+    if name and [clip.name for clip in dataset.clips] == [dataset.name]:
+        dataset.name = dataset.clips[0].name = name
+    dataset.fingerprint = source_fingerprint(dataset, options, None, 0)
     if exact and not options.pose_model:
         prepare(dataset, options, None, 0)
         return dataset
-    cached = CACHE / f"{dataset.name}-{dataset.fingerprint}{'-frames' if keep_frames else ''}.h5"
+    cached = CACHE / f"{dataset.name}-{key_of(dataset.fingerprint, details(dataset), keep_frames):016x}.h5"
     try:
         return read_store(cached)
     except StochnetError:  # not there yet, or damaged: a cache can always be made again
@@ -89,18 +101,18 @@ def prepare(dataset: Dataset, options: InputOptions, split_by: str | None, seed:
     assign_splits(dataset, split_by, seed)
 
 
-def source_fingerprint(dataset: Dataset, sources: list[Source], options: InputOptions, *settings: object) -> str:
-    """Tracks count by their content. Pictures, too large to read twice, count by their files' size and time."""
-    named = [getattr(options, name) for name in FILE_OPTIONS if getattr(options, name)]
-    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
-    pictured = any(clip.video is not None or clip.background for clip in dataset.clips)
-    files: list[object] = [stamp for path in [*paths, *named] for stamp in _stamps(path)] if pictured else []
-    files += [key_of(clip.video.frames) for clip in dataset.clips if isinstance(clip.video, ArrayVideo)]
-    return f"{key_of(FINGERPRINT_KIND, fingerprint(dataset), files, options.stabilise, *settings):016x}"
+def source_fingerprint(dataset: Dataset, options: InputOptions, *settings: object) -> str:
+    """A digest of a source's content and of how it is prepared. A copy has the same, wherever it lies."""
+    identify(dataset.clips)
+    parts: list[object] = [clip.recording for clip in dataset.clips if clip.recording]
+    parts += ordered_map(
+        lambda background: key_of(background()), [clip.background for clip in dataset.clips if clip.background]
+    )
+    parts += [digest_of_file(options.pose_model)] if options.pose_model and options.pose_model.is_file() else []
+    return f"{key_of(FINGERPRINT_KIND, fingerprint(dataset), parts, options.stabilise, *settings):016x}"
 
 
-def _stamps(path: Path) -> Iterator[tuple[str, int, int]]:
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        # stochnet's own outputs may lie inside the source's folder, and must not make it look changed.
-        if file.is_file() and file.suffix not in ("", ".h5", ".json", ".jsonl", ".csv"):
-            yield file.name, (status := file.stat()).st_size, status.st_mtime_ns
+def details(dataset: Dataset) -> int:
+    """A digest of what a store keeps and the fingerprint leaves out, which the cache must notice too."""
+    tracks = [track for clip in dataset.clips for track in clip.tracks]
+    return key_of(__version__, *(part for track in tracks for part in (track.label, track.boxes)))

@@ -57,11 +57,14 @@ class JpegTable:
         self.bytes = file["jpeg"] if large else hdf.get(file, "jpeg")
 
     def picture(self, place: int) -> np.ndarray:
+        return pictures.from_jpeg(self.jpeg(place))
+
+    def jpeg(self, place: int) -> np.ndarray:
         with hdf.reading(self.path):
             if place >= len(self.spans):
                 raise ValueError("it lacks a picture")
             start, stop = self.spans[place].astype(int)
-            return pictures.from_jpeg(self.bytes[start:stop])
+            return self.bytes[start:stop]
 
 
 @dataclasses.dataclass
@@ -79,6 +82,9 @@ class StoredPictures(Sequence[np.ndarray]):
 
     def __getitem__(self, index: Any) -> Any:
         return self.table.picture(self.first + range(self.length)[index])
+
+    def jpegs(self) -> Iterator[np.ndarray]:
+        return map(self.table.jpeg, range(self.first, self.first + self.length))
 
     def read(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
         return (self[index] for index in range(self.length)[start:stop])

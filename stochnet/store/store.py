@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import StringConstraints
 
 from ..core import hdf, pictures
 from ..core.clip import Clip, Dataset, Track, Video
@@ -25,6 +26,7 @@ from .patches import cut_patches
 FRAME_SIDE = 384
 BACKGROUND_SIDE = 1024
 PLAIN_FIELDS = ("name", "size", "first_frame", "fps", "units", "label", "group", "split")
+LATER_FIELDS = ("recording", "pixel_aspect")  # since format version 2
 SHORT_VIDEO = 300  # frames
 
 Still = tuple[np.ndarray, tuple[int, int]]  # a reduced JPEG, and the size that the picture had
@@ -36,6 +38,7 @@ def fingerprint(dataset: Dataset) -> str:
     for clip in dataset.clips:
         parts += [[getattr(clip, name) for name in PLAIN_FIELDS], clip.homography, len(clip.video or ())]
         parts += [part for track in clip.tracks for part in (track.id, track.split, track.frames, track.points)]
+        parts += [] if clip.times is None else [clip.times]
     return f"{key_of(*parts):016x}"
 
 
@@ -66,14 +69,18 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
         hdf.put(file, "points", np.concatenate([np.empty(0), *(track.points.ravel() for track in tracks)]))
         boxes = [track.boxes for track in tracks if track.boxes is not None]
         hdf.put(file, "boxes", np.concatenate([np.empty((0, 2)), *boxes], dtype=np.float32))
+        times = [clip.times for clip in dataset.clips if clip.times is not None]
+        hdf.put(file, "times", np.concatenate([np.empty(0), *times]))
 
 
 def _describe(clip: Clip) -> dict[str, Any]:
-    return {name: getattr(clip, name) for name in PLAIN_FIELDS} | {
+    return {name: getattr(clip, name) for name in (*PLAIN_FIELDS, *LATER_FIELDS)} | {
         "skeleton": clip.skeleton and vars(clip.skeleton),
         "homography": None if clip.homography is None else clip.homography.tolist(),
         "dropped": {reason: int(count) for reason, count in clip.dropped.items()},
         "tracks": [[track.id, len(track.frames), track.split, track.boxes is not None] for track in clip.tracks],
+        "classes": [track.label for track in clip.tracks] if any(track.label for track in clip.tracks) else [],
+        "times": 0 if clip.times is None else len(clip.times),
     }
 
 
@@ -126,6 +133,7 @@ def read_store(path: Path) -> Dataset:
     with hdf.reading(path):
         described, table = hdf.checked(_Header, header), JpegTable(file, path)
         columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
+        columns["times"] = _Cursor(hdf.get(file, "times") if "times" in file else np.empty(0))
         clips = []
         # Thousands of clips share one skeleton.
         for fields, entries in itertools.groupby(described.clips, lambda entry: entry.skeleton):
@@ -148,6 +156,10 @@ class _ClipEntry:
     homography: list[list[float]] | None
     dropped: dict[str, int]
     tracks: list[tuple[str, int, str | None, bool]]  # the id, the number of rows, the split, and whether it has boxes
+    classes: list[str | None] = dataclasses.field(default_factory=list)  # of the tracks, if any has one
+    times: int = 0  # how many of the table's times are its own
+    recording: Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")] | None = None
+    pixel_aspect: float = 1.0
     background: int | None = None  # this and the following are places in the JPEG table
     patches: int | None = None
     video: tuple[int, int] | None = None
@@ -174,9 +186,10 @@ class _Cursor:
 
 
 def _read_clip(entry: _ClipEntry, skeleton: Skeleton | None, columns: dict[str, _Cursor], table: JpegTable) -> Clip:
-    clip = Clip(**{name: getattr(entry, name) for name in PLAIN_FIELDS}, skeleton=skeleton)
+    clip = Clip(**{name: getattr(entry, name) for name in (*PLAIN_FIELDS, *LATER_FIELDS)}, skeleton=skeleton)
     clip.dropped = Counter(entry.dropped)
     clip.homography = np.reshape(entry.homography, (3, 3)) if entry.homography else None
+    clip.times = columns["times"].take(entry.times) if entry.times else None
     stored = partial(StoredPictures, table, size=clip.size or (0, 0), fps=clip.fps)
     if entry.background is not None:
         clip.background = partial(table.picture, entry.background)
@@ -189,4 +202,6 @@ def _read_clip(entry: _ClipEntry, skeleton: Skeleton | None, columns: dict[str, 
         if patch is not None:
             track.patches, patch = stored(patch, rows), patch + rows
         clip.tracks.append(track)
+    for track, label in zip(clip.tracks, entry.classes, strict=False):
+        track.label = label
     return clip

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..core.clip import Clip, Dataset
+from ..core.noise import key_of
 
 
 def texture(random: np.random.Generator, size: tuple[int, int]) -> np.ndarray:
@@ -76,4 +77,5 @@ def moving_layers(clips: int = 100, frames: int = 24, size: tuple[int, int] = (9
         layers = [Layer.cut_from(texture(random, size), random, frames, 1.2) for _ in range(random.integers(2, 5))]
         video = LayeredVideo(texture(random, size), layers, size)
         made.append(Clip(f"layers{number}", video=video, size=size, fps=video.fps))
+        made[-1].recording = f"{key_of(video.background, layers[0].places):016x}"
     return Dataset("simulated", made, "simulated moving layers")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.clip import Clip, Dataset, Track
+from ..core.noise import key_of
 from ..skeletons import PENN_ACTION
 from .figures import LOOKS, FigureVideo
 
@@ -31,6 +32,7 @@ def synthetic_poses(clips: int = 120, rest: int = 13, exercise: int = 47, seed: 
         video = FigureVideo(poses, PENN_ACTION, int(random.integers(LOOKS)), height, SIZE, FPS)
         track = Track("0", np.arange(len(poses)), poses)
         made.append(Clip(f"gymnast{number}", [track], PENN_ACTION, video, size=SIZE, fps=FPS, label=label))
+        made[-1].recording = f"{key_of(poses, video.look):016x}"  # so that no frame is painted to identify it
     return Dataset("simulated", made, "simulated poses")
 
 

@@ -1,6 +1,5 @@
 """What the tasks on bodies share. A body is seen in its own frame, where its last observed box spans -1 to 1."""
 
-import copy
 import math
 from collections import Counter
 from functools import partial
@@ -86,8 +85,8 @@ class BodiesTask(PointsTask[BodiesConfigType]):
         config = super().fit_config(config, clips).updated(fitted)
         if not (config.motion or config.crops):
             raise StochnetError("With motion=false the model sees only frames, and it is given none.")
-        task = PointsTask(config, clips)
-        windows = task.windows("train", stride=1).spread(4096)
+        task = PointsTask(config, clips).seeing("train")
+        windows = task.training_windows("train", stride=1).spread(4096)
         if not len(windows):
             return config
         poses = task.points(windows, task.times(windows, 0, config.horizon))
@@ -99,20 +98,11 @@ class BodiesTask(PointsTask[BodiesConfigType]):
     def simulated(cls, config: BodiesConfigType) -> Dataset:
         return synthetic_poses()
 
-    def advice_for_short_data(self) -> str:
-        """Short clips are common in pose data, where a somewhat shorter horizon is usually all that it takes."""
-        for horizon in range(self.config.horizon - 1, 0, -1):
-            shorter = copy.copy(self)
-            shorter.config = self.config.model_copy(update={"horizon": horizon})
-            if len(shorter.windows("train", stride=1)) and len(shorter.windows("val")):
-                return f"It is long enough for --horizon {horizon}."
-        return super().advice_for_short_data()
-
     def data_name(self, name: str) -> str:
         return f"{name}-rendered" if self.config.rendered and self.config.crops else name
 
-    def windows(self, split: str, stride: int | None = None) -> Windows:
-        return self._with_enough_joints(super().windows(split, stride))
+    def _windows(self, split: str, stride: int | None, history: int, horizon: int) -> Windows:
+        return self._with_enough_joints(super()._windows(split, stride, history, horizon))
 
     def windows_at(self, moments: Moments) -> Windows:
         asked = super().windows_at(moments)
@@ -140,7 +130,7 @@ class BodiesTask(PointsTask[BodiesConfigType]):
 
     def _view(self, windows: Windows, times: np.ndarray, draws: Draws | None) -> BodiesBatch:
         config, history = self.config, self.config.history
-        poses = self.points(windows, times)
+        poses = self.points(windows, times, bridged=True)
         centre, half = _box(poses[:, history - 1])
         half = np.where(half > 0, half, config.scale)
         camera = augmentation.cameras(config, draws) if draws else np.eye(2)[None]

@@ -15,7 +15,7 @@ from ..core.errors import StochnetError
 from ..core.noise import Draws
 from ..store.frame_cache import FrameCache
 from ..store.patches import patch_span, to_pixels
-from ..store.splits import BY_TIME, period
+from ..store.splits import period, without_split_by_track
 from ..synthetic.moving_layers import moving_layers
 from .augmentation import frames as augmentation
 from .frame_forecast import FrameForecast
@@ -76,8 +76,9 @@ class FramesTask(Task[FramesConfig]):
             patches = any(track.patches is not None for clip in clips for track in clip.tracks)
             hint = " Its store keeps only patches: `prep` it with --keep-frames." if patches else ""
             raise StochnetError(f"The model forecasts frames, and {clips[0].name} has no video.{hint}")
+        filmed = list(map(without_split_by_track, filmed))
         if not config.centred:
-            filmed = [dataclasses.replace(clip, tracks=[], split=clip.split or BY_TIME) for clip in filmed]
+            filmed = [dataclasses.replace(clip, tracks=[]) for clip in filmed]
         elif not any(clip.tracks for clip in filmed):
             raise StochnetError(f"The model was trained on crops around tracks. Give --tracks with {filmed[0].name}.")
         super().__init__(config, [clip for clip in filmed if clip.tracks or not config.centred])

@@ -69,13 +69,14 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         if not config.motion and not (pictured and config.glimpses):
             raise StochnetError("With motion=false the model sees only glimpses, and this data gives it none.")
         config = config.updated({"glimpses": min(config.glimpses, config.history) if pictured else 0})
-        task = cls(config, clips)
-        windows = task.windows("train").spread(4096)
+        task = cls(config, clips).seeing("train")
+        windows = task.training_windows("train").spread(4096)
         if config.scale or not len(windows):
             return config
-        ends = task.points(windows, task.times(windows, 0, config.horizon)[:, [0, -1]])
-        travelled = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=-1).mean()
-        return config.updated({"scale": float(travelled / config.horizon) or 1.0})
+        paths = _complex(task.points(windows, task.times(windows, 0, config.horizon)))
+        steps = config.horizon - np.isfinite(paths)[:, ::-1].argmax(1)  # to the last point that is known
+        speed = np.abs(paths[np.arange(len(paths)), steps] - paths[:, 0]).sum() / max(1, steps.sum())
+        return config.updated({"scale": float(speed) or 1.0})
 
     @classmethod
     def simulated(cls, config: ObjectsConfig) -> Dataset:
@@ -86,15 +87,20 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
 
     def examples(self, windows: Windows, draws: Draws | None = None) -> ObjectsBatch:
         times = self.times(windows, 1 - self.config.history, self.config.horizon)
-        return self._view(windows, augmentation.retimed(times, self.config, draws) if draws else times, draws)
+        if draws:
+            # A short track may not reach its new last observed step.
+            retimed = augmentation.retimed(times, self.config, draws)
+            known = np.isfinite(self.points(windows, retimed[:, self.config.history - 1, None], bridged=True))
+            times = np.where(known[:, :, 0, 0], retimed, times)
+        return self._view(windows, times, draws)
 
     def _view(self, windows: Windows, times: np.ndarray, draws: Draws | None) -> ObjectsBatch:
         """Points are complex numbers here, so that turning and scaling are one multiplication."""
         config, line, history = self.config, self.timeline, self.config.history
         rows = line.row(windows.track[:, None], times[:, :history])
-        path = _complex(self.points(windows, times))
+        path = _complex(self.points(windows, times, bridged=True))
         others = line.nearest(rows[:, -1], config.neighbours) if config.neighbours else rows[:, :0]
-        crowd = _complex(line.at(others[:, :, None], times[:, None, :history]))  # [B, M, history]
+        crowd = _complex(line.at(others[:, :, None], times[:, None, :history], bridged=True))  # [B, M, history]
         crowd[others < 0] = np.nan
         crowd, path = crowd - path[:, None, history - 1, None], path - path[:, history - 1, None]
         zoom, mirrored = np.ones(len(path)), np.zeros(len(path), bool)
@@ -124,8 +130,8 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
                 augmentation.tint(views, config.tint, draws)
             batch["glimpses"], batch["pictured"] = views, pictured
         if times.shape[1] > history:
-            batch["target"] = seen(path[:, history:])[:, :, None]
-            batch["mask"] = np.ones((len(path), config.horizon, 1))
+            future = with_presence(seen(path[:, history:])[:, :, None])
+            batch["target"], batch["mask"] = future[..., :2], future[..., 2]
             batch["unit"] = length * zoom / config.scale
         return in_float32(batch)
 

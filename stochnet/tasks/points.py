@@ -1,8 +1,10 @@
 """What the tasks on point tracks share: time steps, windows, and the way back to source coordinates."""
 
+import copy
 import dataclasses
 from collections import Counter
-from typing import Annotated, Any, Literal, TypedDict, TypeVar
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self, TypedDict, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt
@@ -14,7 +16,7 @@ from ..core.forecast import PointForecast, Scene
 from ..core.skeleton import Skeleton
 from ..skeleton import convert
 from ..skeletons import SKELETONS
-from ..store.splits import period
+from ..store.splits import track_periods
 from .moments import Moments
 from .task import Batch, Task, Windows
 from .timeline import Timeline
@@ -35,6 +37,7 @@ class PointsConfig(Config):
     step_seconds: NonNegativeFloat = setting(0.0, "The time between steps; 0 for the data's own")
     step_frames: NonNegativeFloat = setting(0.0, "The frames between steps, where the frame rate is unknown")
     min_history: NonNegativeInt = setting(0, "Observed steps that an example needs, so that runs share their examples")
+    unbroken: bool = setting(False, "Use only whole windows without gaps, as the benchmarks' protocols do")
     units: str = setting("", "Those of the training data")
     skeleton: Annotated[Skeleton | None, BeforeValidator(_known_skeleton)] = setting(
         None, "A known skeleton, such as coco-18, to convert poses to; by default the data's"
@@ -71,15 +74,20 @@ PointsConfigType = TypeVar("PointsConfigType", bound=PointsConfig)
 class PointsTask(Task[PointsConfigType]):
     """Subclasses make a `PointsBatch`."""
 
+    masks: ClassVar[bool] = True  # whether its loss can leave out steps that are not known
+
     def __init__(self, config: PointsConfigType, clips: list[Clip]) -> None:
-        if config.skeleton:
-            clips = [_with_skeleton(clip, config.skeleton) for clip in clips]
-        super().__init__(config, clips)
+        super().__init__(
+            config, [_with_skeleton(clip, config.skeleton) for clip in clips] if config.skeleton else clips
+        )
+        self.recorded = clips
         if not self.tracks:
             wanted = "poses. Give --poses or --pose-model" if config.skeleton else "tracks. Give --tracks"
             raise StochnetError(f"{clips[0].name} has no {wanted} with a video.")
-        self.timeline = Timeline(clips)
+        self.timeline = Timeline(self.clips, bridges=not config.unbroken)
         self.step = np.array([self._frames_per_step(clip) for clip in clips])  # by clip
+        # Where frames are unevenly spaced, steps are found by time.
+        self._timed = [index for index, clip in enumerate(clips) if clip.times is not None and config.step_seconds]
 
     def _frames_per_step(self, clip: Clip) -> float:
         if not self.config.step_seconds:
@@ -105,17 +113,48 @@ class PointsTask(Task[PointsConfigType]):
         steps = Counter((config.step_frames or clip.frame_step) / ((timed and clip.fps) or 1) for clip in tracked)
         return config.updated({"step_seconds" if timed else "step_frames": steps.most_common(1)[0][0]})
 
+    def _periods(self, split: str) -> np.ndarray:
+        """[tracks, 2]: the first and the last frame of each that belong to a split."""
+        return np.array([each or (np.inf, -np.inf) for clip in self.clips for each in track_periods(clip, split)])
+
+    def seeing(self, *splits: str) -> Self:
+        seen = copy.copy(self)
+        seen.timeline = self.timeline.until(np.max([self._periods(split)[:, 1] for split in splits], axis=0))
+        return seen
+
     def windows(self, split: str, stride: int | None = None) -> Windows:
-        config, line = self.config, self.timeline
-        periods = [period(clip, track, split) or (np.inf, -np.inf) for clip in self.clips for track in clip.tracks]
-        start, stop = np.array(periods)[line.track].T
-        step = self.step[line.clip]
-        first = line.frame - (max(config.history, config.min_history) - 1) * step + 1e-6
-        last = line.frame + config.horizon * step - 1e-6
-        rows = np.flatnonzero((first >= np.maximum(line.since, start)) & (last <= np.minimum(line.until, stop)))
+        """Whole windows. Data in which nothing lasts that long is scored with a shorter history."""
+        config = self.config
+        windows = self._windows(split, stride, max(config.history, config.min_history), config.horizon)
+        if len(windows) or config.unbroken:
+            return windows
+        return self._windows(split, stride, max(min(2, config.history), config.min_history), config.horizon)
+
+    def advice_for_short_data(self) -> str:
+        """A somewhat shorter horizon is often all that it takes."""
+        line = self.timeline
+        since, until = line.stretches()
+        longest = int(((until - since) / self.step[line.clip]).max() + 1e-6)
+        horizon = longest - (self.config.history if self.config.unbroken else min(2, self.config.history)) + 1
+        if 0 < horizon < self.config.horizon:
+            return f"Its longest track allows --horizon {horizon}."
+        return super().advice_for_short_data()
+
+    def training_windows(self, split: str, stride: int | None = None) -> Windows:
+        if self.config.unbroken or not self.masks:
+            return self.windows(split, stride)
+        return self._windows(split, stride, min(2, self.config.history), 1)
+
+    def _windows(self, split: str, stride: int | None, history: int, horizon: int) -> Windows:
+        """Those with at least so many steps without a long gap, of which the last is known."""
+        line = self.timeline
+        start, stop = self._periods(split)[line.track].T
+        since, until = line.stretches()
+        first, last = self.frames_after(self._of_rows(np.arange(len(line.frame))), np.array([1 - history, horizon])).T
+        rows = np.flatnonzero((first + 1e-6 >= np.maximum(since, start)) & (last - 1e-6 <= np.minimum(until, stop)))
         _, track_starts, which = np.unique(line.track[rows], return_index=True, return_inverse=True)
-        rows = rows[(rows - rows[track_starts][which]) % (stride or config.stride) == 0]
-        return self._of_rows(rows)
+        rows = rows[(rows - rows[track_starts][which]) % (stride or self.config.stride) == 0]
+        return self._of_rows(rows[~line.in_gap(line.track[rows], self._on_frames(last[rows]))])
 
     def windows_at(self, moments: Moments) -> Windows:
         line = self.timeline
@@ -133,11 +172,36 @@ class PointsTask(Task[PointsConfigType]):
 
     def times(self, windows: Windows, first: int, last: int) -> np.ndarray:
         """The frames [B, last - first + 1] of a range of steps, where step 0 is the last observed one."""
-        return windows.frame[:, None] + self.step[windows.clip, None] * np.arange(first, last + 1)
+        return self.frames_after(windows, np.arange(first, last + 1))
 
-    def points(self, windows: Windows, frames: np.ndarray) -> np.ndarray:
+    def frames_after(self, windows: Windows, steps: np.ndarray) -> np.ndarray:
+        frames = windows.frame[:, None] + self.step[windows.clip, None] * steps
+        for index in np.intersect1d(self._timed, windows.clip).astype(int):
+            clip, own = self.clips[index], windows.clip == index
+            frames = frames.astype(float)
+            frames[own] = clip.frames_at(clip.seconds(windows.frame[own, None]) + self.config.step_seconds * steps)
+        return frames
+
+    def _steps_to(self, windows: Windows, frames: np.ndarray) -> np.ndarray:
+        """The inverse of `frames_after`."""
+        steps = (frames - windows.frame[:, None]) / self.step[windows.clip, None]
+        for index in np.intersect1d(self._timed, windows.clip).astype(int):
+            clip, own = self.clips[index], windows.clip == index
+            steps[own] = (clip.seconds(frames[own]) - clip.seconds(windows.frame[own, None])) / self.config.step_seconds
+        return steps
+
+    def _on_frames(self, frames: np.ndarray) -> np.ndarray:
+        """The nearest whole frames, unless two steps could then fall on one."""
+        return np.round(frames).astype(np.int64) if self._steps_span_frames else frames
+
+    @cached_property
+    def _steps_span_frames(self) -> bool:
+        longest = [np.diff(clip.times).max(initial=0) for clip in self.clips if clip.times is not None]
+        return bool((self.step >= 1).all()) and not (self._timed and max(longest) > self.config.step_seconds)
+
+    def points(self, windows: Windows, frames: np.ndarray, bridged: bool = False) -> np.ndarray:
         """Each window's own track at some frames [B, T]: [B, T, J, 2], with NaN for what is not known."""
-        return self.timeline.at(windows.track[:, None], frames)
+        return self.timeline.at(windows.track[:, None], frames, bridged)
 
     def past(self, windows: Windows) -> np.ndarray:
         return self.points(windows, self.times(windows, 1 - self.config.history, 0))
@@ -147,18 +211,16 @@ class PointsTask(Task[PointsConfigType]):
     ) -> PointForecast:
         offsets = (output.reshape(len(output), -1, 2) @ inputs["to_source"].swapaxes(1, 2)).reshape(output.shape)
         still = self.standing(windows, horizon)
-        steps = (still.future_frame - still.frame[:, None]) / self.step[windows.clip, None]
-        return dataclasses.replace(still, points=still.points + at_steps(offsets, steps), **fields)
+        return dataclasses.replace(still, points=still.points + at_steps(offsets, still.steps()), **fields)
 
     def standing(self, windows: Windows, horizon: int) -> PointForecast:
         """The forecast that nothing moves, with the past and the truth. Steps fall on the source's own frames."""
-        frames, past = self.times(windows, 1, horizon), self.past(windows)
-        if (self.step >= 1).all():
-            frames = np.round(frames).astype(np.int64)
+        frames, past = self._on_frames(self.times(windows, 1, horizon)), self.past(windows)
         return PointForecast(
             points=np.repeat(past[:, None, -1:], horizon, axis=2),
             rank=np.zeros((len(windows), 1), int),
             step=self.step[windows.clip],
+            future_step=self._steps_to(windows, frames),
             past=past,
             truth=self.points(windows, frames),
             future_frame=frames,
@@ -171,7 +233,7 @@ class PointsTask(Task[PointsConfigType]):
         scenes = {}
         for index in np.unique(windows.clip):
             clip, last = self.clips[index], int(windows.frame[windows.clip == index].max())
-            scenes[clip.name] = Scene(clip.fps, clip.picture(last), clip.homography)
+            scenes[clip.name] = Scene(clip.fps, clip.picture(last), clip.homography, clip.pixel_aspect)
         return scenes
 
 

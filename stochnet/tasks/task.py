@@ -13,6 +13,7 @@ from ..core.forecast import Forecast, Scene
 from ..core.noise import Draws, key_of, mix
 from ..core.registry import TASKS
 from ..store.frame_cache import FrameCache
+from ..store.splits import period, track_periods
 from .moments import Moments
 
 Arrays = dict[str, np.ndarray]
@@ -55,6 +56,7 @@ class Task(Generic[TaskConfig]):
 
     def __init__(self, config: TaskConfig, clips: list[Clip]) -> None:
         self.config, self.clips = config, clips
+        self.recorded = clips  # as they were read, which is what identifies them
         self.frames = FrameCache(clips)
         self.tracks = [track for clip in clips for track in clip.tracks]
         # The last entry serves the track index -1.
@@ -93,6 +95,25 @@ class Task(Generic[TaskConfig]):
         """Examples with a known future; `stride` overrules the config's."""
         raise NotImplementedError
 
+    def training_windows(self, split: str, stride: int | None = None) -> Windows:
+        """The same, and also those of which only a part is known, if the task can mask the rest."""
+        return self.windows(split, stride)
+
+    def seeing(self, *splits: str) -> Self:
+        """The task with nothing of the other splits in its examples."""
+        return self
+
+    def left_out(self, windows: Windows, split: str) -> str | None:
+        """A sentence on how many of a split's tracks or clips have none of these windows, if there are any."""
+        if self.tracks:
+            kind, used = "tracks", len(np.unique(windows.track))
+            total = sum(bool(each) for clip in self.clips for each in track_periods(clip, split))
+        else:
+            kind, used = "clips", len(np.unique(windows.clip))
+            total = sum(bool(period(clip, None, split)) for clip in self.clips)
+        where = "data" if split == "all" else f"{split} split"
+        return f"{total - used:,} of the {total:,} {kind} in the {where} are too short" if used < total else None
+
     def windows_at(self, moments: Moments) -> Windows:
         """Examples to forecast. They need no future, and make do with a short history."""
         raise NotImplementedError
@@ -130,13 +151,6 @@ class Task(Generic[TaskConfig]):
         ids = np.array([key_of(name) for name in self.track_ids[tracks]], np.uint64)
         return mix(ids[which] ^ self._clip_keys[windows.clip], windows.frame)
 
-    def origins(self, windows: Windows) -> np.ndarray:
-        """Digests of the tracks or videos behind some windows, by content, to tell seen data from unseen."""
-        digests = [key_of(self.tracks[i].frames, self.tracks[i].points) for i in np.unique(windows.track) if i >= 0]
-        for clip in (self.clips[i] for i in np.unique(windows.clip[windows.track < 0])):
-            digests.append(key_of(clip.name.rpartition("/")[2], len(clip.video or ()), clip.size))
-        return np.array(digests, np.uint64)
-
     def identity(self, windows: Windows) -> dict[str, Any]:
         """The fields that say which examples a forecast holds."""
         return {
@@ -147,7 +161,8 @@ class Task(Generic[TaskConfig]):
         }
 
     def scenes(self, windows: Windows) -> dict[str, Scene]:
-        return {self.clips[index].name: Scene(self.clips[index].fps) for index in np.unique(windows.clip)}
+        clips = [self.clips[index] for index in np.unique(windows.clip)]
+        return {clip.name: Scene(clip.fps, pixel_aspect=clip.pixel_aspect) for clip in clips}
 
 
 def stacked(examples: Sequence[Batch]) -> Any:

@@ -1,5 +1,6 @@
 """All tracks as one table, so that any batch of (track, time) is looked up at once."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from ..core.clip import Clip
 
 GAP = 1.5  # rows further apart than this many of the clip's usual steps have a gap between them
+SHORT_GAP_ROWS, SHORT_GAP_SECONDS = 2, 0.5  # a gap within either of these can be bridged
 
 
 class Timeline:
-    def __init__(self, clips: list[Clip]) -> None:
+    def __init__(self, clips: list[Clip], bridges: bool = False) -> None:
         tracks = [track for clip in clips for track in clip.tracks]
         lengths = [len(track.frames) for track in tracks]
         self.frame = np.concatenate([track.frames for track in tracks])
@@ -19,19 +21,47 @@ class Timeline:
         self.track = np.repeat(np.arange(len(tracks)), lengths)
         self.clip = np.repeat(np.arange(len(clips)), [len(clip.tracks) for clip in clips])[self.track]
         self.frame_step = np.array([clip.frame_step for clip in clips])
+        self.visible = np.ones(len(self.frame), bool)
 
-        joined = (np.diff(self.track) == 0) & (np.diff(self.frame) <= GAP * self.frame_step[self.clip[1:]])
-        self._joined_to_next = np.append(joined, False)
-        stretch = np.append(0, np.cumsum(~joined))
-        # The first and last frame of the unbroken stretch that each row lies in.
-        self.since = self.frame[np.append(True, ~joined)][stretch]
-        self.until = self.frame[~self._joined_to_next][stretch]
+        # Whether each row is followed by the next without a gap, and whether with at most a short one.
+        self._joined, self._bridged = self._links(clips)
+        self._bridged = self._bridged if bridges else self._joined
 
         # Tracks laid end to end on one axis, so that one binary search finds any row.
         self._first_frame, self._last_frame = self.frame[self.first_row[:-1]], self.frame[self.first_row[1:] - 1]
         self._shift = np.cumsum(self._last_frame - self._first_frame + 1) - self._last_frame
         self._axis = self.frame + self._shift[self.track]
         self._track_step = self.frame_step[self.clip[self.first_row[:-1]]]
+
+    def _links(self, clips: list[Clip]) -> tuple[np.ndarray, np.ndarray]:
+        same_track, frames = np.diff(self.track, append=-1) == 0, np.diff(self.frame, append=0)
+        steps = frames / self.frame_step[self.clip]
+        seconds = frames / np.array([clip.fps or np.nan for clip in clips])[self.clip]
+        for index in (index for index, clip in enumerate(clips) if clip.times is not None):
+            rows = slice(*np.searchsorted(self.clip, [index, index + 1]))
+            seconds[rows] = np.diff(clips[index].seconds(self.frame[rows]), append=0)
+            observed = same_track[rows] & (self.frame[rows] + frames[rows] <= clips[index].present)
+            if observed.any():  # rows that come at a steady rate skip more frames where the video is faster
+                steps[rows] = np.minimum(steps[rows], seconds[rows] / np.median(seconds[rows][observed]))
+        short = (steps <= GAP + SHORT_GAP_ROWS) | (seconds <= SHORT_GAP_SECONDS)
+        return same_track & (steps <= GAP), same_track & short
+
+    def until(self, last_frames: np.ndarray) -> "Timeline":
+        """A copy in which nothing of each track can be seen after the given frame."""
+        cut = copy.copy(self)
+        vars(cut).pop("_by_moment", None)
+        cut.visible = self.frame <= last_frames[self.track]
+        next_visible = np.roll(cut.visible, -1)
+        cut._joined, cut._bridged = self._joined & next_visible, self._bridged & next_visible
+        counts = np.add.reduceat(cut.visible, self.first_row[:-1], dtype=np.int64)
+        cut._last_frame = self.frame[self.first_row[:-1] + np.maximum(counts - 1, 0)]
+        return cut
+
+    def stretches(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the first and the last frame of the stretch without long gaps that it lies in."""
+        starts = np.append(True, ~self._bridged[:-1])
+        stretch = np.cumsum(starts) - 1
+        return self.frame[starts][stretch], self.frame[~self._bridged][stretch]
 
     def row(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
         """The track's last row at or before a frame; its first row for earlier frames."""
@@ -44,13 +74,16 @@ class Timeline:
         rows[missed] = np.searchsorted(self._axis, place[missed], side="right") - 1
         return rows
 
-    def at(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
-        """Points [..., J, 2] at frames that need not be whole. NaN outside a track and inside its gaps."""
+    def at(self, track: np.ndarray, frame: np.ndarray, bridged: bool = False) -> np.ndarray:
+        """Points [..., J, 2] at frames that need not be whole. NaN outside a track and inside its gaps.
+
+        If `bridged`, a short gap is interpolated. In a history that ends on a row, that uses no later row.
+        """
         frame = np.round(frame, 6)
         row = self.row(track, frame)
         late = frame - self.frame[row]
         points = self.points.take(row, axis=0)  # several times as fast as indexing
-        between = (late > 0) & self._joined_to_next[row]
+        between = (late > 0) & (self._bridged if bridged else self._joined)[row]
         if between.any():
             before = row[between]
             share = late[between] / (self.frame[before + 1] - self.frame[before])
@@ -58,11 +91,17 @@ class Timeline:
         points[(late != 0) & ~between] = np.nan
         return points
 
+    def in_gap(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
+        frame = np.round(frame, 6)
+        row = self.row(track, frame)
+        return (frame != self.frame[row]) & ~self._joined[row]
+
     @cached_property
     def _by_moment(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         order = np.lexsort((self.frame, self.clip))
+        order = order[self.visible[order]]
         changes = np.append(True, (np.diff(self.frame[order]) != 0) | (np.diff(self.clip[order]) != 0))
-        moment = np.empty_like(order)
+        moment = np.zeros_like(self.frame)
         moment[order] = np.cumsum(changes) - 1
         return order, moment, np.append(np.flatnonzero(changes), len(order))
 

@@ -12,6 +12,7 @@ from ..core.errors import StochnetError
 from ..core.noise import Draws
 from ..store.frame_cache import FrameCache
 from ..store.patches import frames_at
+from ..store.splits import without_split_by_track
 from ..synthetic.poses import synthetic_poses
 from .augmentation.video import augmented
 from .points import PointsConfig, PointsTask
@@ -73,9 +74,10 @@ class VideoTask(PointsTask[VideoConfig]):
 
     config_type = VideoConfig
     needs_frames = True
+    masks = False
 
     def __init__(self, config: VideoConfig, clips: list[Clip]) -> None:
-        super().__init__(config, _filmed(clips))
+        super().__init__(config, list(map(without_split_by_track, _filmed(clips))))
         self.classes = sorted({clip.label for clip in self.clips if clip.label})
         self.frames = FrameCache(self.clips, config.history + config.horizon + 1, config.size)
 
@@ -128,7 +130,7 @@ class VideoTask(PointsTask[VideoConfig]):
 
     def true_poses(self, windows: Windows) -> np.ndarray:
         """[B, 1 + T, J, 2] in the source's pixels, from the last observed frame on."""
-        return self.points(windows, self.times(windows, 0, self.config.horizon))
+        return self.points(windows, self.times(windows, 0, self.config.horizon), bridged=True)
 
     def conditions(
         self, windows: Windows, poses: np.ndarray, draws: Draws | None = None, future: int = 0

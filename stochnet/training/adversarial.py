@@ -13,12 +13,11 @@ from ..layers.basic import Tensor, signed
 from ..networks.configured import make_network
 from ..networks.gan import Gan
 from ..networks.network import Tensors
-from ..runs.run import Run
+from ..runs.run import SHEETS, Run
 from ..tasks.task import Batch
 from ..tasks.video import VideoTask
 from .objective import Objective
 
-SHEETS = "samples"
 SHEET_EXAMPLES = 4
 
 
@@ -54,7 +53,7 @@ class AdversarialObjective(Objective):
 
     @cached_property
     def _validation_batches(self) -> list[Batch]:
-        return self.validation_batches(self.task.examples)
+        return self.validation_batches(self.validation_task.examples)
 
     def validate(self, run: Run, step: int) -> dict[str, float]:
         """The L1 error in levels of 255, given the true poses. It also saves a sheet of samples."""
@@ -65,10 +64,7 @@ class AdversarialObjective(Objective):
         sheet = training_sheet(
             last[shown], skeletons, pictures.from_signed(results["video"][shown]), results["target"][shown]
         )
-        path = sheet.save(run.path / SHEETS / f"step-{step:07}.png")
-        for other in path.parent.glob("step-*.png"):
-            if other.name > path.name:  # from a training that this one replaces
-                other.unlink()
+        sheet.save(run.path / SHEETS / f"step-{step:07}.png")
         frozen = np.abs(results["target"].astype(np.int16) - last[:, None]).mean()
         return {"score": float(results["l1"].mean()), "frozen_frame": float(frozen)}
 

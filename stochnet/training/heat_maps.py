@@ -16,13 +16,11 @@ from ..networks.configured import precision_of, trace
 from ..networks.joints import stacked
 from ..networks.network import Tensors
 from ..networks.weights import set_weights
-from ..runs.run import CONFIG, WEIGHTS, Run
+from ..runs.run import CONFIG, PRETRAINING, WEIGHTS, Run
 from ..tasks.joints import JointsConfig, JointsTask
 from ..tasks.task import Task
 from .objective import Objective
 from .trainer import Trainer
-
-STAGE = "pretraining"  # the folder, inside the run's, that has this stage's log and checkpoint
 
 
 class HeatMaps(keras.Model):
@@ -66,7 +64,7 @@ class HeatMapObjective(Objective):
     @cached_property
     def _validate(self) -> Any:
         forward = self.compile_for_validation(self.losses)
-        return partial(self.over_validation, forward, self.validation_batches(self.task.inputs))
+        return partial(self.over_validation, forward, self.validation_batches(self.validation_task.inputs))
 
     def validate(self, run: Run, step: int) -> dict[str, float]:
         terms = self._validate()
@@ -76,7 +74,7 @@ class HeatMapObjective(Objective):
 def pretrain(inception: Inception, task: Task[Any], run: Run) -> None:
     """Leave `inception` with the weights that found the validation data's joints best. It resumes as a run does."""
     config = task.config.updated({"steps": task.config.pretrain_steps, "blind": 0, "averaging": 0, "init": ""})
-    stage = dataclasses.replace(run, path=run.path / STAGE, config=config)
+    stage = dataclasses.replace(run, path=run.path / PRETRAINING, config=config)
     with precision_of(config):
         model = HeatMaps(inception, config)
     model.build()
@@ -85,7 +83,7 @@ def pretrain(inception: Inception, task: Task[Any], run: Run) -> None:
         if not (stage.path / CONFIG).exists() or Run.open(stage.path) != stage:
             stage.clear()
         stage.save_config()
-        Trainer(HeatMapObjective(JointsTask(config, task.clips), model)).fit(stage)
+        Trainer(HeatMapObjective(JointsTask(config, task.recorded), model)).fit(stage)
     if not this_worker().is_chief:
         return  # the chief passes its weights on
     weights, header = stage.load(WEIGHTS)

@@ -18,14 +18,16 @@ from ..tasks.task import Arrays, Batch, Task, Windows
 
 class Objective(ABC):
     def __init__(self, task: Task[Any], model: keras.Model) -> None:
-        self.task, self.config, self.model = task, task.config, model
-        self.training = task.windows("train", stride=1)
-        self.validation = task.windows("val").spread(self.config.validation_examples)
-        for name, windows in (("training", self.training), ("validation", self.validation)):
+        self.config, self.model = task.config, model
+        self.task, self.validation_task = task.seeing("train"), task.seeing("train", "val")
+        self.training = self.task.training_windows("train", stride=1)
+        self.validation = self.validation_task.training_windows("val").spread(self.config.validation_examples)
+        # Steps that no example reaches would stay untrained.
+        for name, windows in (("training", self.task.windows("train", stride=1)), ("validation", self.validation)):
             if not len(windows):
                 raise StochnetError(
-                    f"The {name} data has no unbroken stretch of {self.config.history} observed and "
-                    f"{self.config.horizon} future steps. {task.advice_for_short_data()}"
+                    f"The {name} data has no stretch of {self.config.horizon} future steps with their history. "
+                    f"{task.advice_for_short_data()}"
                 )
 
     @property

@@ -55,8 +55,8 @@ class SchemeObjective(Objective):
     @cached_property
     def _validation_batches(self) -> list[Batch]:
         def make(windows: Windows) -> Batch:
-            noise = Draws(mix(self.task.keys(windows), 0)).normal(self.config.k, self.config.latent)
-            return {**self.task.examples(windows), "noise": noise}
+            noise = Draws(mix(self.validation_task.keys(windows), 0)).normal(self.config.k, self.config.latent)
+            return {**self.validation_task.examples(windows), "noise": noise}
 
         return self.validation_batches(make)
 

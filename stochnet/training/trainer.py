@@ -20,6 +20,7 @@ from ..core.noise import key_of
 from ..core.progress import log, track
 from ..networks.weights import get_weights, named_weights, set_weights
 from ..runs.run import CHECKPOINT, TRAINED_ON, WEIGHTS, Run
+from ..store.leaks import trained_on
 from ..tasks.task import Arrays
 from .callbacks import Callback, Callbacks
 from .loader import Loader
@@ -48,7 +49,7 @@ class Trainer:
         self.step = backend.Step(self.model, objective.losses, self.groups, objective.xla)
         self.progress = Progress()
         self.average: backend.Tensors = {}
-        self.trained_on = objective.task.origins(objective.training)
+        self.trained_on = trained_on(objective.task.recorded)
         self._unread: tuple[int, backend.Tensors] | None = None
         self._is_chief = this_worker().is_chief
         self._validate_every = math.ceil(self.config.steps / self.config.validations)
@@ -116,12 +117,12 @@ class Trainer:
             self._restore()
             log.info(f"Resuming at step {self.progress.step:,} of {self.config.steps:,}.")
         initial = {}
-        if self.config.init:
-            # A resumed run has all that it needs of the one that it started from, which may be gone by now.
-            resumed = self.progress.step and (self.run.path / WEIGHTS).exists()
+        # A resumed run has all that it needs of the one that it started from, which may be gone by now.
+        resumed = self.progress.step and (self.run.path / WEIGHTS).exists()
+        if resumed or self.config.init:
             initial = (self.run if resumed else Run.open(self.config.init)).load(WEIGHTS)[0]
-            self.trained_on = np.union1d(self.trained_on, initial.get(TRAINED_ON, self.trained_on))
         job = key_of(self.config.model_dump(), self.trained_on) >> 1
+        self.trained_on = np.union1d(self.trained_on, initial.get(TRAINED_ON, self.trained_on))
         chiefs_job, self.progress.step = backend.from_chief(np.array([job, self.progress.step])).tolist()
         if chiefs_job != job:
             raise StochnetError("This worker's settings or data differ from the chief's. Give all the same command.")

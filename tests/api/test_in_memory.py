@@ -9,7 +9,7 @@ import pytest
 
 import stochnet
 from stochnet import StochnetError
-from stochnet.readers.forecast_csv import write_csv
+from stochnet.core.forecast_csv import write_csv
 from stochnet.synthetic.moving_layers import moving_layers
 from stochnet.synthetic.poses import synthetic_poses
 

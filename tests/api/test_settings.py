@@ -36,8 +36,9 @@ def test_a_setting_of_another_scheme_is_named_since_a_sweep_may_share_it(cli, wa
     assert (status, "have no effect: stray, tint." in err) == (0, True), err
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    ("preset", "size"), [(name, size) for name in PRESETS for size in SIZES if getattr(PRESETS[name], size)]
+)
 def test_info_lists_every_setting_of_a_preset_with_its_meaning_and_each_can_be_set(cli, preset, size):
     config, groups = configure(preset, size), stochnet.info(preset, size=size)["settings by group"]
     listed = {name: setting for group in groups.values() for name, setting in group.items()}

@@ -21,9 +21,13 @@ def objects(tracks, **settings):
     return ObjectsTask(ObjectsConfig(history=2, horizon=2, glimpses=0, scale=1).updated(settings), [Clip("c", tracks)])
 
 
-def test_no_window_holds_or_bridges_a_gap():
-    assert objects([line([*range(6), *range(7, 11)])]).windows("all").frame.tolist() == [1, 2, 3, 8]
-    assert objects([line([*range(7), *range(8, 30)])], step_frames=6).windows("all").frame.tolist() == [14, 15, 16, 17]
+def test_under_a_benchmarks_protocol_no_window_holds_or_bridges_a_gap():
+    for frames, settings, last_frames in (
+        ([*range(6), *range(7, 11)], {}, [1, 2, 3, 8]),
+        ([*range(7), *range(8, 30)], {"step_frames": 6}, [14, 15, 16, 17]),
+    ):
+        task = objects([line(frames)], unbroken=True, **settings)
+        assert task.windows("all").frame.tolist() == task.training_windows("all").frame.tolist() == last_frames
 
 
 def test_neighbours_are_the_nearest_that_are_there():
