@@ -21,3 +21,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UnknownName:
     error = UnknownName(f"Unknown {kind} '{name}'. {hint}")
     error.kind, error.name = kind, name
     return error
+
+
+def printable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which libraries for fonts and for JSON do not take."""
+    return text.encode(errors="replace").decode()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import StochnetError
+from ..core.errors import StochnetError, printable
 from .media import Chart
 
 Row = dict[str, Any]
@@ -132,4 +132,4 @@ def _panels(rows: int, columns: int, legend_width: float = 0) -> tuple[Any, np.n
 
 def _literal(text: str) -> str:
     """Matplotlib would read text between dollar signs as a formula."""
-    return text.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")

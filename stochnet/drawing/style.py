@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from ..core.errors import printable
+
 Colour = tuple[int, int, int]
 
 BACKGROUND: Colour = (22, 25, 31)
@@ -23,11 +25,11 @@ FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.48
 
 
 def text_width(text: str) -> int:
-    return cv2.getTextSize(text, FONT, FONT_SCALE, 1)[0][0]
+    return cv2.getTextSize(printable(text), FONT, FONT_SCALE, 1)[0][0]
 
 
 def write_text(picture: np.ndarray, text: str, baseline: tuple[int, int], colour: Colour = WHITE) -> None:
-    cv2.putText(picture, text, baseline, FONT, FONT_SCALE, colour, 1, cv2.LINE_AA)
+    cv2.putText(picture, printable(text), baseline, FONT, FONT_SCALE, colour, 1, cv2.LINE_AA)
 
 
 def labelled(picture: np.ndarray, text: str, colour: Colour = WHITE) -> np.ndarray:

@@ -38,26 +38,32 @@ def assign_splits(dataset: Dataset, by: str | None = None, seed: int = 0) -> Non
         found = {name: [clip for clip in group if clip.split == split] for name, group in groups.items()}
         return {name: group for name, group in found.items() if group}
 
+    if unsplit := having(None):
+        _split(unsplit, by, same_tracks, seed, has_test=bool(having("test")))
     if having("train") and not having("val"):
         _hold_out(having("train"), same_tracks, seed)
-    if not (unsplit := having(None)):
-        return
-    clips = [clip for group in unsplit.values() for clip in group]
-    grouped = any(clip.group for clip in clips) or any(
-        len(group) > 1 and group[0].recording for group in unsplit.values()
-    )
+
+
+def _split(
+    groups: dict[str, list[Clip]], by: str | None, same_tracks: dict[int, int], seed: int, has_test: bool
+) -> None:
+    clips = [clip for group in groups.values() for clip in group]
+    named = any(clip.group for clip in clips)
+    filmed_twice = any(len(group) > 1 and group[0].recording for group in groups.values())
     objects = all(clip.tracks and clip.skeleton is None for clip in clips)
-    if by == "track" or (by is None and objects and not grouped):
+    if by == "track" or (by is None and objects and not named and not filmed_twice):
         if _split_tracks(clips, same_tracks, seed, TEST_SHARE):
             return
-    elif len(unsplit) >= FEWEST_GROUPS:
-        return _deal(unsplit, seed, TEST_SHARE)
-    elif len(unsplit) == 2 and any(clip.group for clip in clips):
-        test, training = sorted(unsplit, key=lambda name: _amount(unsplit[name]))
-        _give(unsplit[test], "test")
-        _give(unsplit[training], "train")
-        return _hold_out({training: unsplit[training]}, same_tracks, seed)
+    elif len(groups) >= FEWEST_GROUPS:
+        return _deal(groups, seed, TEST_SHARE)
+    if named and (has_test or len(groups) > 1):
+        for place, group in enumerate(sorted(groups.values(), key=_amount)):
+            _give(group, "train" if place or has_test else "test")
+        return
     _give(clips, BY_TIME)
+    for group in groups.values():
+        if not named:  # copies of different lengths would be cut at different frames
+            _give(sorted(group, key=lambda clip: _amount([clip]))[:-1], UNUSED)
 
 
 def _give(members: Sequence[Clip | Track], split: str) -> None:

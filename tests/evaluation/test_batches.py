@@ -72,8 +72,8 @@ def test_names_and_errors_come_back_from_csv_as_they_were(cli):
 
 def test_someone_elses_file_is_not_overwritten_by_results(walks_run, tmp_path):
     (tmp_path / "notes.csv").write_text("mine")
-    with pytest.raises(stochnet.StochnetError, match="--overwrite"):
-        stochnet.evaluate(walks_run, output=tmp_path / "notes.csv")
+    with pytest.raises(stochnet.StochnetError, match="never replaced"):
+        stochnet.evaluate(walks_run, output=tmp_path / "notes.csv", overwrite=True)
 
 
 def test_training_examples_are_not_passed_off_as_test_data(walks_run, walks, tmp_path):
