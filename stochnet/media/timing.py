@@ -8,6 +8,8 @@ import numpy as np
 MILLISECOND = 0.001  # many files were rounded to this once, whatever unit their container has now
 NEAR_USUAL = 0.4  # how far jitter may take a frame's duration from the median; a dropped frame goes further
 AGREEMENT = 0.01  # how close a header's rate must be to the usual rate of uneven frames
+SHORTEST_FRAME = 0.008  # seconds; any duration is a multiple of a shorter one, but for rounding
+LONGEST_RUN = 1000  # of equal frames in an animation; a picture that lasts longer is a pause
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,20 @@ def timing_of(stamps: np.ndarray, tick: float, stated: Sequence[float] = ()) -> 
     usual = 1 / usual_step(times)
     agreeing = (rate for rate in stated if abs(rate / usual - 1) < AGREEMENT)
     return Timing(next(agreeing, _tidy(usual)), times)
+
+
+def animation_timing(durations: np.ndarray) -> tuple[np.ndarray, Timing]:
+    """Which picture each frame of an APNG or WebP shows, and when, from the seconds that each picture lasts.
+
+    Their encoders merge equal frames into one that lasts longer. Frame numbers count those, so they are restored.
+    """
+    pictures, shortest = np.arange(len(durations)), durations.min()
+    if shortest >= SHORTEST_FRAME and durations.max() <= LONGEST_RUN * shortest:
+        single = durations[durations < 1.5 * shortest].mean()
+        repeats = np.rint(durations / single).astype(int)
+        if (np.abs(durations / repeats - single) <= 1.01 * MILLISECOND).all():
+            return np.repeat(pictures, repeats), Timing(_tidy(repeats.sum() / durations.sum()))
+    return pictures, timing_of(np.append(0, durations[:-1].cumsum()), MILLISECOND)
 
 
 def usual_step(times: np.ndarray) -> float:

@@ -1,10 +1,11 @@
-"""Video in and out, whatever holds the frames: a video file, a GIF, a picture or a folder of pictures."""
+"""Video in and out, whatever holds the frames: a video file, a GIF, a stack or a folder of pictures."""
 
 from pathlib import Path
 
 from ..core.clip import Video
 from ..core.errors import StochnetError
-from .picture_files import PictureSequence, is_picture, natural_key, pictures_in, read_picture, write_picture
+from .picture_files import is_picture, natural_key, pictures_in, read_picture, write_picture
+from .picture_videos import PictureSequence, PictureStack
 from .video_file import VideoFile, is_video_file
 from .video_writer import write_video
 
@@ -20,7 +21,11 @@ def is_video(path: str | Path) -> bool:
 
 
 def open_video(path: str | Path) -> Video:
-    """Look at the first frame only. The result holds no open file, and several threads may read it at once."""
+    """Decode the first frame only. The result holds no open file, and several threads may read it at once.
+
+    Beside `size` and `fps`, it has `times`, the seconds of each frame where `fps` does not tell them, and
+    `pixel_aspect`, the width over the height with which a player shows one of its pixels.
+    """
     path = Path(path)
     if path.is_dir():
         if not (frames := pictures_in(path)):
@@ -28,4 +33,6 @@ def open_video(path: str | Path) -> Video:
         return PictureSequence(frames)
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
-    return PictureSequence([path]) if is_picture(path) else VideoFile(path)
+    if is_picture(path) or path.suffix.lower() == ".apng":
+        return PictureStack(path)
+    return VideoFile(path)

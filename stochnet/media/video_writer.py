@@ -1,4 +1,4 @@
-"""Frames to MP4, GIF or numbered PNGs, one frame in memory at a time."""
+"""Frames to MP4, GIF or numbered PNGs, a few frames in memory at a time."""
 
 import gc
 import itertools
@@ -8,19 +8,19 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import cv2
 import numpy as np
 
 from ..core import pictures
 from ..core.errors import StochnetError
 from ..core.outputs import atomic
 from ..core.parallel import ordered_map
-from .picture_files import encode_picture
+from .picture_files import encode_picture, with_square_pixels
 
 DEFAULT_FPS = 25.0
 FASTEST_GIF = 50  # viewers slow anything faster down to 10 frames a second
 # The tag names the colour matrix that FFmpeg converts with; untagged HD video is shown with another.
 H264 = {"preset": "ultrafast", "crf": "22", "colorspace": "smpte170m"}
-MPEG4 = {"qmin": "2", "qmax": "2", "colorspace": "smpte170m"}
 # One palette for the whole clip would need every frame first.
 PALETTE_FILTERS = {
     "split": ("split", ""),
@@ -33,8 +33,8 @@ PALETTE_LINKS = [
 ]
 
 
-def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float | None) -> Path:
-    """Write uint8 RGB frames, whole or not at all, and return where they are.
+def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float | None, pixel_aspect: float = 1.0) -> Path:
+    """Write uint8 RGB frames, whole or not at all and with square pixels, and return where they are.
 
     `NAME.png` stands for the folder `NAME`, which gets 000000.png, 000001.png and so on.
     """
@@ -42,7 +42,7 @@ def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float | Non
     suffix = path.suffix.lower()
     if suffix not in (".mp4", ".gif", ".png"):
         raise StochnetError(f"{path} must end in .mp4, .gif or .png.")
-    frames = iter(frames)
+    frames = (with_square_pixels(frame, pixel_aspect) for frame in frames)
     if (first := next(frames, None)) is None:
         raise StochnetError(f"{path} would have 0 frames.")
     frames = itertools.chain([first], frames)
@@ -70,13 +70,18 @@ def _encode(file: BinaryIO, suffix: str, frames: Iterator[np.ndarray], size: tup
             writer.init_video_stream("gif", fps=min(rate, FASTEST_GIF), pixel_format="pal8")
             writer.set_video_filter([("scale", f"{size[0]}:{size[1]}")], (PALETTE_FILTERS, PALETTE_LINKS))
         else:
-            # H.264 takes odd sizes only in 4:4:4, which the players of Windows and macOS refuse.
-            codec, options = ("mpeg4", MPEG4) if size[0] % 2 or size[1] % 2 else ("libx264", H264)
-            writer.init_video_stream(codec, fps=rate, pixel_format="yuv420p")
+            frames = map(_padded_to_even, frames)
+            writer.init_video_stream("libx264", fps=rate, pixel_format="yuv420p")
             stream: Any = writer._video_stream  # imageio has no argument for an encoder's options
-            stream.options = dict(options)
+            stream.options = dict(H264)
         for frame in frames:
             writer.write_frame(frame)
+
+
+def _padded_to_even(frame: np.ndarray) -> np.ndarray:
+    """Browsers play H.264 only in 4:2:0, which has no odd sizes. Repeating the last row or column moves no pixel."""
+    rows, columns = frame.shape[0] % 2, frame.shape[1] % 2
+    return cv2.copyMakeBorder(frame, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else frame
 
 
 def _write_pngs(folder: Path, frames: Iterator[np.ndarray]) -> Path:

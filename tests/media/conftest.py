@@ -5,6 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
+from stochnet.media.video import open_video
+
 B_FRAMES = {"x264-params": "keyint=10:bframes=3:b-adapt=0:scenecut=0"}
 
 
@@ -33,3 +35,32 @@ def encode(moving_frames):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def assert_seeks_like_plain_decoding():
+    def check(path, count=None, stride=1):
+        with av.open(str(path)) as container:
+            expected = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        video = open_video(path)
+        assert len(video) == len(expected) == (count or len(expected))
+        np.testing.assert_array_equal(list(video.read()), expected)
+        for start in range(0, len(video), stride):
+            np.testing.assert_array_equal(list(video.read(start, start + 3)), expected[start : start + 3])
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def frames_of():
+    """All the frames at a path, once seeking has proved to give the same as reading in order."""
+
+    def read(path):
+        video = open_video(path)
+        frames = np.array(list(video.read()))
+        assert (frames.shape, frames.dtype) == ((len(video), *video.size[::-1], 3), np.uint8)
+        for start in range(len(video)):
+            np.testing.assert_array_equal(list(open_video(path).read(start, start + 2)), frames[start : start + 2])
+        return frames
+
+    return read
