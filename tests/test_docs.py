@@ -4,12 +4,14 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import stochnet
 from stochnet.media.video import write_picture, write_video
 from stochnet.synthetic.moving_layers import moving_layers
 
@@ -67,8 +69,38 @@ def test_the_python_examples_run_as_written():
     exec(blocks(ROOT / "docs/python.md", "python")[0], names := {})
     assert names["forecast"].samples.shape == (2, 20, 12, 1, 2)
     assert Path("futures.png").exists()
-    exec(blocks(ROOT / "docs/python.md", "python")[1], names)
+    for block in blocks(ROOT / "docs/python.md", "python")[1:]:
+        exec(block, names)
     assert names["forecast"].track.tolist() == ["1", "2"]
+    assert names["network"].count_params() == names["model"].network.count_params()
+    for block in blocks(ROOT / "docs/plugins.md", "python"):
+        exec(block, names := names | {"np": np})
+    assert names["rows"][1]["metrics"]["min_ade"] > 0
+
+
+def test_a_task_and_a_scheme_each_take_one_new_file_and_one_line(tmp_path):
+    package = shutil.copytree(Path(stochnet.__file__).parent, tmp_path / "stochnet")
+    scheme = (ROOT / "examples/custom_scheme.py").read_text().partition("if __name__")[0]
+    files = {
+        "tasks": blocks(ROOT / "docs/architecture.md", "python")[-1],
+        "schemes": scheme.replace("from keras import ops", "from ..core.runtime import ops"),
+    }
+    for folder, source in files.items():
+        (package / folder / "added.py").write_text(source)
+        with (package / folder / "__init__.py").open("a") as file:
+            file.write("from . import added\n")
+    command = [
+        sys.executable,
+        "-c",
+        "from stochnet_cli.main import main; main()",
+        "train",
+        "upright",
+        "--scheme",
+        "relaxed",
+    ]
+    result = subprocess.run([*command, *SHORT_TRAINING], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "runs/upright-relaxed " in result.stdout and "constant-velocity" in result.stdout
 
 
 def test_every_option_in_the_manual_exists(cli):

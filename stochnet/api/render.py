@@ -60,15 +60,16 @@ def render(
         folder, is_own_drawing, partial(_earlier_series, target) if isinstance(media, list) else list
     ) as stage:
         for medium, path in track(plan, "Drawing", len(plan)) if len(plan) > 1 else plan:
-            medium.save(stage / path.name)
+            medium.shaped(content.scenes.values() if isinstance(content, Forecast) else ()).save(stage / path.name)
     return [medium.destination(path) for medium, path in plan]
 
 
 def _earlier_series(path: Path) -> list[Path]:
     """The videos, or the frames in folders, that a series of this name has left."""
-    name = re.compile(rf"{re.escape(path.stem)}-\d\d+({re.escape(path.suffix)})?")
-    found = [each for each in path.parent.iterdir() if name.fullmatch(each.name)]
-    return [file for each in found for file in (each.glob("[0-9]" * 6 + ".png") if each.is_dir() else [each])]
+    name = re.compile(rf"{re.escape(path.stem)}-\d\d+")
+    if path.suffix.lower() == ".png":
+        return [file for file in path.parent.glob("*-*/" + "[0-9]" * 6 + ".png") if name.fullmatch(file.parent.name)]
+    return [file for file in path.parent.glob(f"*{path.suffix}") if name.fullmatch(file.stem) and file.is_file()]
 
 
 def _load(subject: Any, example: int | None) -> tuple[str, Any, Path, int | None]:

@@ -93,3 +93,5 @@ class Guard:
                     file.replace(target)
                 for file in deleted:
                     file.unlink()
+                    if not any(file.parent.iterdir()):
+                        file.parent.rmdir()

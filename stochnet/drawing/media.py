@@ -3,15 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from ..core.forecast import Scene
 from ..core.outputs import MARK, atomic
 from ..media.video import write_picture, write_video
 
 
 class Medium:
+    pixel_aspect = 1.0  # of the source that it shows
+
+    def shaped(self, scenes: Iterable[Scene]) -> Self:
+        """In the shape in which a player shows these sources, if they have one."""
+        aspects = {scene.pixel_aspect for scene in scenes}
+        self.pixel_aspect = aspects.pop() if len(aspects) == 1 else 1.0
+        return self
+
     def destination(self, path: Path) -> Path:
         """What `save(path)` will write."""
         return path
@@ -25,7 +34,7 @@ class Still(Medium):
     picture: np.ndarray
 
     def save(self, path: Path) -> Path:
-        return write_picture(path, self.picture)
+        return write_picture(path, self.picture, self.pixel_aspect)
 
 
 @dataclass
@@ -37,7 +46,7 @@ class Animation(Medium):
         return path.with_suffix("") if path.suffix.lower() == ".png" else path
 
     def save(self, path: Path) -> Path:
-        return write_video(path, self.frames, self.fps)
+        return write_video(path, self.frames, self.fps, self.pixel_aspect)
 
 
 @dataclass

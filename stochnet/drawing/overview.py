@@ -1,6 +1,7 @@
 """What `stochnet sample` writes to look at."""
 
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
@@ -33,45 +34,41 @@ def drawable_part(file: ForecastFile, example: int | None) -> tuple[Forecast, in
 
 def write_overview(file: ForecastFile, clip: Clip, folder: Path) -> list[Path]:
     """Draw the forecast of one clip into `folder`. Each drawing is made on its own frame."""
-    count, first = len(file.frame), Forecast.read(file, np.arange(1))
-    kind = kind_of(first)
-    if kind == "objects":
-        return _write_objects(file, first, clip, folder)
+    first = Forecast.read(file, np.arange(1))
+    media = _of_objects(file, first, clip) if kind_of(first) == "objects" else _of_examples(file, kind_of(first), clip)
+    return [medium.shaped(file.scenes.values()).save(folder / name) for name, medium in media]
+
+
+def _of_examples(file: ForecastFile, kind: str, clip: Clip) -> Iterator[tuple[str, Medium]]:
+    count, view = len(file.frame), next(iter(VIEWS[kind].values()))
     examples = list(range(count))
     if kind == "skeletons" and count > MOST_SKELETON_ANIMATIONS:
         examples = np.linspace(0, count - 1, MOST_SKELETON_ANIMATIONS).round().astype(int).tolist()
         log.info(f"Drawing {len(examples)} of {count:,} examples. `stochnet render --example N` draws any.")
-    view = next(iter(VIEWS[kind].values()))
-    written = []
     for example in track(examples, "Drawing", len(examples)):
         single = Forecast.read(file, np.array([example]))
         medium = view.draw(_on_own_frame(single, clip) if isinstance(single, PointForecast) else single, 0)
         assert isinstance(medium, Medium), "a default view makes one file"
         name = "futures" if count == 1 else f"futures-{example}"
-        written.append(medium.save(folder / f"{name}{view.suffixes[0]}"))
+        yield f"{name}{view.suffixes[0]}", medium
         if isinstance(single, VideoForecast):
-            written.append(video.sheet(single).save(folder / f"{name}-sheet.png"))
-            written += [
-                future.save(folder / f"{name}-{rank:02}.mp4")
-                for rank, future in enumerate(frames.each_future(single), 1)
-            ]
-    return written
+            yield f"{name}-sheet.png", video.sheet(single)
+            for rank, future in enumerate(frames.each_future(single), 1):
+                yield f"{name}-{rank:02}.mp4", future
 
 
-def _write_objects(file: ForecastFile, first: Forecast, clip: Clip, folder: Path) -> list[Path]:
+def _of_objects(file: ForecastFile, first: Forecast, clip: Clip) -> Iterator[tuple[str, Medium]]:
     def read(rows: np.ndarray) -> PointForecast:
         return cast(PointForecast, Forecast.read(file, rows))
 
     scene = futures.scene_of(first, 0)
     if clip.video is None or not shows_on_picture(scene.homography, first.units):
-        return [paths.paths(cast(PointForecast, drawable_part(file, None)[0])).save(folder / "futures.png")]
+        yield "futures.png", paths.paths(cast(PointForecast, drawable_part(file, None)[0]))
+        return
     moments, counts = np.unique(file.frame, return_counts=True)
-    busiest = read(np.flatnonzero(file.frame == moments[counts.argmax()]))
-    written = [paths.paths(_on_own_frame(busiest, clip)).save(folder / "futures.png")]
+    yield "futures.png", paths.paths(_on_own_frame(read(np.flatnonzero(file.frame == moments[counts.argmax()])), clip))
     if len(moments) > 1 and moments[0] - clip.first_frame < len(clip.video) and moments[-1] >= clip.first_frame:
-        animation = paths.paths_on_video(file.frame, read, clip.video, clip.first_frame, scene)
-        written.append(animation.save(folder / "futures.mp4"))
-    return written
+        yield "futures.mp4", paths.paths_on_video(file.frame, read, clip, scene)
 
 
 def _on_own_frame(forecast: PointForecast, clip: Clip) -> PointForecast:

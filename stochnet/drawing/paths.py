@@ -2,14 +2,14 @@
 
 import dataclasses
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from ..core import pictures
-from ..core.clip import Video
+from ..core.clip import Clip
 from ..core.forecast import PointForecast, Scene
 from ..core.progress import log, track
 from . import futures
@@ -52,9 +52,11 @@ def density(forecast: PointForecast, example: int | None = None) -> Still:
 
 
 def paths_on_video(
-    last_frames: np.ndarray, read: Callable[[np.ndarray], PointForecast], video: Video, first_frame: int, scene: Scene
+    last_frames: np.ndarray, read: Callable[[np.ndarray], PointForecast], clip: Clip, scene: Scene
 ) -> Animation:
     """The video from the first forecast to the last, with the futures known at each frame. `read` gives examples."""
+    video, first_frame = clip.video, clip.first_frame
+    assert video is not None
     order = np.argsort(last_frames, kind="stable")
     moments, starts = np.unique(last_frames[order], return_index=True)
     first = read(order[:1])
@@ -83,7 +85,17 @@ def paths_on_video(
             ).tolist()
             yield labelled(draw_paths(canvas, forecast, examples), f"frame {number}")
 
-    return Animation(frames(), scene.fps or video.fps)
+    return Animation(at_one_rate(frames(), clip, start), scene.fps or video.fps)
+
+
+def at_one_rate(frames: Iterable[np.ndarray], clip: Clip, start: int) -> Iterator[np.ndarray]:
+    """A clip's frames from `start` on, repeated or dropped where they are uneven, so that they play in real time."""
+    if clip.times is None or not clip.fps:
+        yield from frames
+        return
+    ticks = np.round(clip.fps * clip.seconds(clip.first_frame + np.arange(start, len(clip.times) + 1)))
+    for frame, repeats in zip(frames, np.diff(ticks).astype(int).tolist(), strict=False):
+        yield from [frame] * repeats
 
 
 def readable_selection(forecast: PointForecast, examples: np.ndarray) -> list[int]:

@@ -22,7 +22,8 @@ def write_preview(dataset: Dataset, path: Path) -> None:
     values, counts = np.unique(frames, return_counts=True)
     busiest = int(values[counts.argmax()])
     points = np.concatenate([np.empty((0, 2)), *(track.points.reshape(-1, 2) for track in clip.tracks)])
-    canvas = whole_scene(Scene(clip.fps, clip.picture(busiest), clip.homography), points, clip.units)
+    scene = Scene(clip.fps, clip.picture(busiest), clip.homography, clip.pixel_aspect)
+    canvas = whole_scene(scene, points, clip.units)
     for track in clip.tracks:
         pixels, colour = canvas.project(track.points), track_colour(track.id)
         if clip.skeleton is None:
@@ -37,4 +38,4 @@ def write_preview(dataset: Dataset, path: Path) -> None:
             draw_line(canvas.picture, box, colour, 2)
             for x, y in known(box[:1]).clip(-1e5, 1e5).astype(int).tolist():
                 write_text(canvas.picture, track.id, (x, y - 4), colour)
-    Still(labelled(canvas.picture, f"{clip.name}, frame {busiest}")).save(path)
+    Still(labelled(canvas.picture, f"{clip.name}, frame {busiest}")).shaped([scene]).save(path)

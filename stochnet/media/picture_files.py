@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import pictures
-from ..core.outputs import atomic
+from ..core.outputs import MARK, atomic
 from .levels import Levels, levels_of
 from .picture_decoding import PICTURE_FORMATS as PICTURE_FORMATS
 from .picture_decoding import PictureFile
@@ -61,5 +61,8 @@ def with_square_pixels(picture: np.ndarray, pixel_aspect: float) -> np.ndarray:
 
 def encode_picture(picture: np.ndarray, suffix: str) -> bytes:
     import imageio.v3 as iio
+    from PIL.PngImagePlugin import PngInfo
 
-    return iio.imwrite("<bytes>", picture, plugin="pillow", extension=suffix.lower(), **ENCODING)
+    (text := PngInfo()).add_text("Comment", MARK)
+    comment: dict[str, Any] = {"pnginfo": text, "comment": MARK}  # for PNG and for JPEG
+    return iio.imwrite("<bytes>", picture, plugin="pillow", extension=suffix.lower(), **ENCODING, **comment)

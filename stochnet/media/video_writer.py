@@ -2,18 +2,18 @@
 
 import gc
 import itertools
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import cv2
 import numpy as np
 
 from ..core import pictures
 from ..core.errors import StochnetError
-from ..core.outputs import atomic
+from ..core.outputs import MARK, atomic
 from ..core.parallel import ordered_map
 from .picture_files import encode_picture, with_square_pixels
 
@@ -21,6 +21,7 @@ DEFAULT_FPS = 25.0
 FASTEST_GIF = 50  # viewers slow anything faster down to 10 frames a second
 # The tag names the colour matrix that FFmpeg converts with; untagged HD video is shown with another.
 H264 = {"preset": "ultrafast", "crf": "22", "colorspace": "smpte170m"}
+VP9 = {"deadline": "realtime", "cpu-used": "8", "crf": "24", "b": "0", "row-mt": "1", "colorspace": "smpte170m"}
 # One palette for the whole clip would need every frame first.
 PALETTE_FILTERS = {
     "split": ("split", ""),
@@ -55,8 +56,11 @@ def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float | Non
     gc.freeze()
     try:
         # Given an open file, neither imageio nor FFmpeg can take a name such as "tcp:x.mp4" for anything else.
-        with atomic(path) as partial, partial.open("wb") as file:
-            _encode(file, suffix, frames, pictures.size_of(first), rate)
+        with atomic(path) as partial:
+            with partial.open("wb") as file:
+                _encode(file, suffix, frames, pictures.size_of(first), rate)
+            if suffix == ".gif":
+                _add_comment(partial)
     finally:
         gc.unfreeze()
     return path
@@ -70,18 +74,23 @@ def _encode(file: BinaryIO, suffix: str, frames: Iterator[np.ndarray], size: tup
             writer.init_video_stream("gif", fps=min(rate, FASTEST_GIF), pixel_format="pal8")
             writer.set_video_filter([("scale", f"{size[0]}:{size[1]}")], (PALETTE_FILTERS, PALETTE_LINKS))
         else:
-            frames = map(_padded_to_even, frames)
-            writer.init_video_stream("libx264", fps=rate, pixel_format="yuv420p")
+            # Browsers play H.264 only in 4:2:0, which has no odd sizes. They play VP9 at any size.
+            codec, options = ("libvpx-vp9", VP9) if size[0] % 2 or size[1] % 2 else ("libx264", H264)
+            writer.container_metadata["comment"] = MARK
+            writer.init_video_stream(codec, fps=rate, pixel_format="yuv420p")
             stream: Any = writer._video_stream  # imageio has no argument for an encoder's options
-            stream.options = dict(H264)
+            stream.options = dict(options)
         for frame in frames:
             writer.write_frame(frame)
 
 
-def _padded_to_even(frame: np.ndarray) -> np.ndarray:
-    """Browsers play H.264 only in 4:2:0, which has no odd sizes. Repeating the last row or column moves no pixel."""
-    rows, columns = frame.shape[0] % 2, frame.shape[1] % 2
-    return cv2.copyMakeBorder(frame, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else frame
+def _add_comment(gif: Path) -> None:
+    """FFmpeg writes none into a GIF. It is a block of its own, which goes after the header and its palette."""
+    with atomic(gif) as partial, gif.open("rb") as plain, partial.open("wb") as file:
+        header = plain.read(13)
+        palette = plain.read(3 * 2 ** (1 + header[10] % 8) if header[10] >= 128 else 0)
+        file.write(header + palette + b"\x21\xfe" + bytes([len(MARK)]) + MARK.encode() + b"\0")
+        shutil.copyfileobj(plain, file)
 
 
 def _write_pngs(folder: Path, frames: Iterator[np.ndarray]) -> Path:

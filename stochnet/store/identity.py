@@ -31,8 +31,8 @@ def identify(clips: Sequence[Clip]) -> None:
 
 def _digest(video: Video) -> str:
     """Of the bytes that hold the frames, since decoders differ in their last bit; else of the frames themselves."""
-    if hasattr(video, "files"):
-        return f"{key_of(*map(digest_of_file, video.files)):016x}"
+    if files := getattr(video, "paths", None) or (hasattr(video, "path") and [video.path]):
+        return f"{key_of(*map(digest_of_file, files)):016x}"
     return f"{key_of(*map(key_of, video.jpegs() if hasattr(video, 'jpegs') else video.read())):016x}"
 
 

@@ -123,7 +123,7 @@ def test_real_anamorphic_video_is_written_in_its_shape(real_data, tmp_path, fram
     assert (video.size, video.pixel_aspect) == ((320, 240), pytest.approx(4 / 3))
     frames = frames_of(real_data / "cases/anamorphic/hdv.mp4")
     written = open_video(write_video(tmp_path / "a.mp4", frames, video.fps, video.pixel_aspect))
-    assert (written.size, written.pixel_aspect) == ((428, 240), 1)
+    assert (written.size, written.pixel_aspect) == ((427, 240), 1)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi"])

@@ -111,8 +111,7 @@ def test_written_video_keeps_size_order_and_colour(tmp_path, suffix, size):
     colours = [(200, 30, 30), (30, 200, 30), (30, 30, 200), (30, 30, 200), (120, 120, 120)]
     frames = (np.full((size[1], size[0], 3), colour, np.uint8) for colour in colours)
     video = open_video(write_video(tmp_path / f"a{suffix}", frames, 10))
-    padded = (66, 48) if (suffix, size) == (".mp4", (65, 47)) else size
-    assert (video.size, video.fps) == (padded, None if suffix == ".png" else 10)
+    assert (video.size, video.fps) == (size, None if suffix == ".png" else 10)
     np.testing.assert_allclose([frame.mean((0, 1)) for frame in video.read()], colours, atol=5)
     np.testing.assert_allclose(next(video.read(4)).mean(), 120, atol=5)
 
@@ -230,13 +229,12 @@ def test_an_mp4_of_any_size_is_what_browsers_play(tmp_path, size):
         codec = container.streams.video[0].codec_context
         # The profile and the colour tag show that the encoder got its options.
         assert (codec.name, codec.profile, codec.pix_fmt, codec.colorspace) == (
-            "h264",
-            "Constrained Baseline",
+            *(("vp9", "Profile 0") if size[0] % 2 or size[1] % 2 else ("h264", "Constrained Baseline")),
             "yuv420p",
             6,
         )
         shown = next(container.decode(video=0)).to_ndarray(format="rgb24")
-    assert shown.shape == (size[1] + size[1] % 2, size[0] + size[0] % 2, 3)
+    assert shown.shape == (size[1], size[0], 3)
     np.testing.assert_array_equal(np.argwhere(shown > 128), np.argwhere(frame > 128))
 
 
