@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from .core.skeleton import Skeleton
 
 
@@ -101,6 +103,27 @@ SKELETONS = {
         BLAZEPOSE_33,
     )
 }
+# The usual model with so many joints, for files that only number them. Several are usual with 15 and with 25.
+SKELETON_BY_JOINTS = {len(each.joints): each for each in (COCO_17, COCO_18, HALPE_26, BLAZEPOSE_33)}
+# MediaPipe's own names for four of BlazePose's joints.
+_OTHER_NAMES = {
+    "mouthleft": "left_mouth",
+    "mouthright": "right_mouth",
+    "leftfootindex": "left_big_toe",
+    "rightfootindex": "right_big_toe",
+}
+
+
+def numbered_skeleton(poses: np.ndarray) -> Skeleton:
+    """The skeleton of poses [N, J, 2] whose joints are only numbered: the usual one, or else one without limbs."""
+    count = poses.shape[1]
+    known = SKELETON_BY_JOINTS.get(count)
+    whole = poses[:1000][np.isfinite(poses[:1000]).all(axis=(1, 2))]
+    # COCO's first five joints are the face. Human3.6M has 17 too, and begins with a leg.
+    if known is COCO_17 and len(whole):
+        face, body = (np.median(np.ptp(joints, axis=1).max(axis=1)) for joints in (whole[:, :5], whole))
+        known = known if face <= 0.4 * body else None
+    return known or Skeleton.from_names(f"numbered-{count}", [str(number) for number in range(count)])
 
 
 def skeleton_of(name: str, joints: Sequence[str], limbs: Sequence[Sequence[int]] = ()) -> Skeleton:
@@ -109,7 +132,7 @@ def skeleton_of(name: str, joints: Sequence[str], limbs: Sequence[Sequence[int]]
     Joints such as 'Left Wrist' take the known spelling, so that they convert. Without `limbs`, the known limbs
     between them are used.
     """
-    spellings = {_letters(joint): joint for known in SKELETONS.values() for joint in known.joints}
+    spellings = {_letters(joint): joint for known in SKELETONS.values() for joint in known.joints} | _OTHER_NAMES
     respelled = tuple(spellings.get(_letters(joint), joint) for joint in joints)
     joints = respelled if len(set(respelled)) == len(joints) else tuple(joints)
     nearest = max(SKELETONS.values(), key=lambda known: (known.joints == joints, len(set(known.joints) & set(joints))))

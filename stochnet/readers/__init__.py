@@ -1,4 +1,9 @@
-"""Readers: every kind of source becomes clips, and nothing downstream knows its format."""
+"""Readers: every kind of source becomes clips, and nothing downstream knows its format.
+
+`dispatch` tells what a source is. `folders` and `videos` walk folders, and `recording` reads one file with its video,
+which `scenery` and `motion_check` check against it. `formats` picks the file's reader from `tracks/` and `poses/`.
+Those build on `table/`, which builds on `files/`.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,13 +17,13 @@ if TYPE_CHECKING:
 
 def read_source(path: Path, options: InputOptions) -> Dataset:
     """A data set's folder, a video, a folder of frames, videos or track files, or a track or pose file."""
-    from .dispatch import read
+    from . import dispatch
 
-    return read(Path(path), options)
+    return dispatch.read(Path(path), options)
 
 
 def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
     """A table in memory, with the column names of a file. Named index levels count as columns."""
-    from .dispatch import read_dataframe
+    from . import dispatch
 
-    return read_dataframe(frame, options)
+    return dispatch.read_dataframe(frame, options)

@@ -1,12 +1,17 @@
 """What the place of a file in a public data set tells: its name, frame rate, units and picture."""
 
+import math
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from ..core.clip import Clip, Track
+from ..core.clip import Clip
+from ..core.errors import StochnetError
+from ..core.options import InputOptions
 from ..media.video import open_video
 from .scenery import read_homography, set_background
+from .table.listing import read_listing
 from .videos import SPLITS
 
 DRONE_VIDEO = re.compile(r"(bookstore|coupa|deathCircle|gates|hyang|little|nexus|quad)_\d+")
@@ -48,7 +53,7 @@ def eth_ucy_folds(folder: Path) -> list[str]:
     return sorted({file.parent.parent.name for file in folder.glob("*/test/*.txt") if _eth_ucy_scene(file)})
 
 
-def complete(clip: Clip, file: Path, with_video: bool) -> None:
+def complete(clip: Clip, file: Path, options: InputOptions, with_video: bool) -> None:
     """Add what the data set around `file` knows, if it lies in one."""
     file = file.absolute().parent.resolve() / file.name
     if is_drone_file(file):
@@ -60,9 +65,29 @@ def complete(clip: Clip, file: Path, with_video: bool) -> None:
     elif scene := _eth_ucy_scene(file):
         clip.fps, clip.units = 25.0, "m"
         folder = file.parent.parent.parent / "scenes" / scene
-        if (folder / "reference.png").is_file() and (folder / "H_xy.txt").is_file():
+        matrices = [matrix for matrix in (folder / "H_xy.txt", folder / "H.txt") if matrix.is_file()]
+        if (folder / "reference.png").is_file() and matrices:
             set_background(clip, folder / "reference.png")
-            clip.homography = read_homography(folder / "H_xy.txt")
+            clip.homography = read_homography(matrices[0], "xy" if matrices[0].stem == "H_xy" else None)
+    elif "_tracks." in file.name:
+        _complete_traffic(clip, file, needs_rate=not (clip.fps or options.fps))
+
+
+def _complete_traffic(clip: Clip, file: Path, needs_rate: bool) -> None:
+    """inD, rounD, exiD and highD keep the rate and the classes of 07_tracks.csv in two files beside it."""
+    recording, tracks = (file.with_name(file.name.replace("_tracks.", f"_{of}Meta.")) for of in ("recording", "tracks"))
+    if needs_rate and recording.is_file():
+        try:
+            rates = [float(row["framerate"].replace(",", ".")) for _, row in read_listing(recording, "frameRate")]
+        except (ValueError, StochnetError):
+            rates = []
+        if not rates or not 0 < rates[0] < math.inf:
+            raise StochnetError(f"{recording} gives no frameRate. Give it with --fps.")
+        clip.fps = rates[0]
+    if tracks.is_file():
+        classes = {row.get("trackid", row.get("id")): row["class"] for _, row in read_listing(tracks, "class")}
+        for track in clip.tracks:
+            track.label = classes.get(track.id) or track.label
 
 
 def _is_sdd_file(file: Path) -> bool:
@@ -98,5 +123,5 @@ def _cut_to(clip: Clip, length: int) -> None:
         clip.dropped += Counter({"after the video's end": len(track.frames) - count})
         if count:
             boxes = None if track.boxes is None else track.boxes[:count]
-            kept.append(Track(track.id, track.frames[:count], track.points[:count], boxes))
+            kept.append(replace(track, frames=track.frames[:count], points=track.points[:count], boxes=boxes))
     clip.tracks = kept

@@ -12,8 +12,12 @@ from ..core.errors import StochnetError
 from ..core.forecast import PointForecast
 from ..core.outputs import atomic
 from ..core.skeleton import Skeleton
+from .files.text import opening
+from .table.header import find_header
+from .table.names import plain
+from .table.table import LARGEST, Table
+from .table.text_cells import read_cells
 from .table.text_layout import find_layout
-from .table.text_table import Table, read_table
 
 COLUMNS = ("source", "track", "last_frame", "sample", "probability", "frame", "joint", "x", "y")
 OPTIONAL = ("source", "probability", "joint")
@@ -49,10 +53,7 @@ def write_csv(forecast: PointForecast, path: str | Path) -> None:
 
 def is_forecast_csv(path: str | Path) -> bool:
     """Whether a line near the top names the columns that only a forecast has."""
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        lines = file.read(4096).lower().splitlines()
+    lines = re.sub(rb"last[ -]?frame", b"last_frame", opening(Path(path))[:4096].lower()).splitlines()
     return any({b"last_frame", b"sample", b"x", b"y"} <= set(re.findall(rb"\w+", line)) for line in lines)
 
 
@@ -60,7 +61,10 @@ def read_csv(path: str | Path) -> PointForecast:
     """Rows may come in any order. Examples keep the order of their first rows; samples and frames are sorted."""
     table, place = _read_columns(Path(path))
     (source, sources), (track, tracks), (joint, joints) = (_texts(table, place.get(name)) for name in TEXTS)
-    last_frame, frame = table.whole_numbers(place["last_frame"]), table.whole_numbers(place["frame"])
+    last_frame, frame = table.whole_numbers(place["last_frame"]), table.numbers(place["frame"])
+    table.refuse(~(np.abs(frame) < LARGEST), place["frame"], "is not a frame number.")
+    if (frame % 1 == 0).all():  # a model whose step is no whole number of frames forecasts between them
+        frame = frame.astype(np.int64)
     table.refuse(frame <= last_frame, place["frame"], "is not after last_frame.")
     if len(joints) > 1 and "" in joints:
         table.refuse((joints == "")[joint], place["joint"], "is empty.")
@@ -73,7 +77,7 @@ def read_csv(path: str | Path) -> PointForecast:
     shape = len(first_rows), count, horizon, len(joints)
     limits.check_limit(f"The size in bytes of the points in {path}", 16 * math.prod(shape), limits.ARRAY_BYTES)
 
-    future_frame = np.empty((len(first_rows), horizon), np.int64)
+    future_frame = np.empty((len(first_rows), horizon), frame.dtype)
     future_frame[example, step] = frame
     slots = np.ravel_multi_index((example, sample, step, joint), shape)
     _refuse_duplicates(table, slots)
@@ -124,14 +128,17 @@ def _restored(cell: str) -> str:
 
 
 def _read_columns(path: Path) -> tuple[Table, dict[str, int]]:
+    if not path.is_file():
+        raise StochnetError(f"{path} does not exist.")
     layout = find_layout(path)
-    names = [name.lower() for name in layout.header[-1]] if layout.header else []
+    spellings = {plain(name): name for name in COLUMNS}
+    names = [spellings.get(plain(name), name) for name in find_header(layout, COLUMNS).names]
     if missing := [name for name in COLUMNS if name not in names and name not in OPTIONAL]:
         raise StochnetError(f"{path} has no column {', '.join(missing)}. A forecast has {','.join(COLUMNS)}.")
     if repeated := [name for name in COLUMNS if names.count(name) > 1]:
         raise StochnetError(f"{path} has more than one column {repeated[0]}.")
     place = {name: names.index(name) for name in COLUMNS if name in names}
-    return read_table(layout, names, texts=[place[name] for name in TEXTS if name in place]), place
+    return read_cells(layout, names, texts=[place[name] for name in TEXTS if name in place]), place
 
 
 def _texts(table: Table, column: int | None) -> tuple[np.ndarray, np.ndarray]:

@@ -7,30 +7,115 @@ from pathlib import Path
 import numpy as np
 
 from ..core import pictures
-from ..core.clip import Clip, Video
+from ..core.clip import Clip, Dataset, Video
 from ..core.errors import StochnetError
+from ..core.options import InputOptions
 from ..core.progress import log
-from ..media.picture_files import PICTURE_FORMATS, check_size, read_picture
-from .table.text_layout import open_text
+from ..media.picture_files import PICTURE_FORMATS, check_size, pictures_in, read_picture
+from .files.text import read_text
+from .table.clock import extended
+from .table.rows import FRACTIONS
 
 MARGIN = 0.05  # of the picture's side: things may be followed a little beyond the border
 STRAYS = 0.02  # the share of positions that may lie further out
 MANY_STRAYS = 0.25  # the same for limbs and for ground positions, which often leave the picture
 EXIF_ORIENTATION = 0x0112
+CONVERSIONS = {"km": ("m", 1000), "cm": ("m", 0.01), "mm": ("m", 0.001), "ft": ("m", 0.3048), "nm": ("um", 0.001)}
+LENGTHS = {"m": "metres", "um": "micrometres"}
+# The first entries of the matrices that ETH publishes for its two scenes. Both take (row, column, 1).
+ETH_MATRICES = (2.81287e-02, 1.10482e-02)
+
+
+def times_of(video: Video) -> np.ndarray | None:
+    """The seconds of each frame of a video that was opened from a file, if they are unevenly spaced."""
+    return getattr(video, "times", None)
 
 
 def set_video(clip: Clip, video: Video, path: Path) -> None:
+    if clip.size and clip.size != video.size and clip.background is None:
+        sizes = "{}x{}, but {} is {}x{}".format(*clip.size, path, *video.size)
+        raise StochnetError(f"The tracks of '{clip.name}' are from pictures of {sizes}.")
+    own_times, own_start = clip.times, clip.first_frame
     clip.video, clip.size, clip.background = video, video.size, None
-    first = min((int(track.frames[0]) for track in clip.tracks), default=clip.first_frame)
-    last = max((int(track.frames[-1]) for track in clip.tracks), default=clip.first_frame)
-    if clip.first_frame == 0 and first >= 1 and last == len(video):
+    clip.first_frame = _first_frame(clip, len(video), path)
+    if video.fps:
+        clip.fps, clip.times = video.fps, times_of(video)
+    elif own_times is not None and clip.fps:  # pictures have no times, so the table's hold for them
+        frames = clip.first_frame - own_start + np.arange(len(video))
+        clip.times = extended(frames, np.arange(len(own_times)), own_times, 1 / clip.fps)
+
+
+def _first_frame(clip: Clip, length: int, path: Path) -> int:
+    """The number that the tracks give to the video's first frame."""
+    start = clip.first_frame if clip.times is None else 0
+    first = min((int(track.frames[0]) for track in clip.tracks), default=start)
+    last = max((int(track.frames[-1]) for track in clip.tracks), default=start)
+    named = _first_picture_number(path)
+    # Many tools save pictures from 1 and still count their rows from 0.
+    if named and named <= first and last < named + length and (named > 1 or first == 1):
+        return named
+    if start == 0 and first >= 1 and last == length:
         log.warning(f"The tracks end at frame {last:,} of {last:,}, so frame 1 is taken for the first of {path}.")
-        clip.first_frame = 1
-    if first < clip.first_frame or last >= clip.first_frame + len(video):
+        return 1
+    if first < start or last >= start + length:
         raise StochnetError(
-            f"The tracks of '{clip.name}' run from frame {first:,} to {last:,}, but {path} has {len(video):,} frames, "
-            f"numbered from {clip.first_frame}. Are they from another video?"
+            f"The tracks of '{clip.name}' run from frame {first:,} to {last:,}, but {path} has {length:,} frames, "
+            f"numbered from {start}. Are they from another video?"
         )
+    return start
+
+
+def _first_picture_number(path: Path) -> int | None:
+    """Where the pictures of a folder are numbered one by one."""
+    files = pictures_in(path) if path.is_dir() else []
+    numbers = [int(found[-1]) for file in files[:1] + files[-1:] if (found := re.findall(r"\d{1,15}", file.stem))]
+    return numbers[0] if len(numbers) == 2 and numbers[1] - numbers[0] == len(files) - 1 else None
+
+
+def complete(dataset: Dataset, options: InputOptions, check_bodies: bool = False) -> None:
+    """Apply --background and --homography, settle the units, and check that the tracks fit their picture.
+
+    A data set of poses answers for its own pictures, unless `check_bodies` is set.
+    """
+    for clip in dataset.clips:
+        if options.background:
+            if clip.video is not None:
+                raise StochnetError(f"--background cannot apply to '{clip.name}', which has a video.")
+            set_background(clip, options.background)
+        if options.homography:
+            if not clip.tracks or (clip.video is None and clip.background is None):
+                raise StochnetError("--homography maps a picture to tracks, so it needs both: a video or --background.")
+            if clip.units in ("px", FRACTIONS):
+                raise StochnetError(f"--homography cannot apply to '{clip.name}', whose tracks are in pixels already.")
+            clip.homography = read_homography(options.homography, options.homography_order)
+        if (note := _convert_units(clip)) and note not in dataset.notes:
+            dataset.notes.append(note)
+        if clip.skeleton is None or options.background or check_bodies:
+            check_fit(clip, doubt=bool(options.background) and not options.trust_tracks)
+
+
+def _convert_units(clip: Clip) -> str | None:
+    """Lengths become metres, and fractions of the picture become pixels. Tells what was done."""
+    if clip.skeleton and clip.units == "units" and clip.size and clip.homography is None and clip.tracks:
+        points = np.concatenate([track.points for track in clip.tracks])
+        if np.nanmax(points) <= 3 and np.nanquantile(points, 0.25) > 0:  # as MediaPipe gives them
+            clip.units = FRACTIONS
+    if clip.units == FRACTIONS and not clip.size:
+        clip.units = "units"
+        return "Positions are fractions of the picture's width and height. With the video they become pixels."
+    if clip.units == FRACTIONS:
+        unit, scale = "px", np.array(clip.size, float)
+    elif clip.units in CONVERSIONS:
+        unit, scale = CONVERSIONS[clip.units][0], np.full(2, CONVERSIONS[clip.units][1])
+    else:
+        return None
+    for track in clip.tracks:
+        track.points = track.points * scale
+        track.boxes = None if track.boxes is None else track.boxes * scale
+    if clip.homography is not None:
+        clip.homography = np.diag([*scale, 1]) @ clip.homography
+    note, clip.units = f"Positions in {clip.units} became {unit}.", unit
+    return note
 
 
 def set_background(clip: Clip, path: Path) -> None:
@@ -52,9 +137,9 @@ def picture_size(path: Path) -> tuple[int, int]:
     return size
 
 
-def read_homography(path: Path) -> np.ndarray:
-    with open_text(path) as file:
-        text = re.sub(r"#.*", "", file.read(10_000))
+def read_homography(path: Path, order: str | None = None) -> np.ndarray:
+    """The matrix that takes a pixel (x, y, 1). `order` is that of the file: 'xy' or 'row-column'."""
+    text = re.sub(r"#[^\r\n]*", "", read_text(path)[:10_000])
     try:
         matrix = np.array([float(cell) for cell in re.findall(r"[^\s,;\[\]]+", text)]).reshape(3, 3)
     except ValueError as error:
@@ -63,10 +148,20 @@ def read_homography(path: Path) -> np.ndarray:
         ) from error
     if not np.isfinite(matrix).all() or np.linalg.slogdet(matrix)[0] == 0 or np.linalg.cond(matrix) > 1e22:
         raise StochnetError(f"{path} is not a homography: the matrix has no inverse.")
-    return matrix
+    by_rows = order == "row-column" if order else _is_eth_matrix(matrix, path)
+    return matrix[:, [1, 0, 2]] if by_rows else matrix
 
 
-def check_fit(clip: Clip) -> None:
+def _is_eth_matrix(matrix: np.ndarray, path: Path) -> bool:
+    first, second = (np.isclose(entry, ETH_MATRICES, rtol=1e-4, atol=0).any() for entry in matrix[0, :2])
+    if first or second:  # ETH's own numbers, as published or already swapped
+        return bool(first)
+    folder = path.absolute().parent
+    has_eth_files = (folder / "obsmat.txt").is_file() or (folder / "H_xy.txt").is_file()
+    return path.name == "H.txt" and (has_eth_files or folder.name in ("seq_eth", "seq_hotel"))
+
+
+def check_fit(clip: Clip, doubt: bool) -> None:
     """Refuse tracks that cannot have come from the clip's picture. Tracks on a picture are pixels, unless mapped."""
     if clip.size is None or not clip.tracks or (clip.video is None and clip.background is None):
         return
@@ -78,8 +173,8 @@ def check_fit(clip: Clip) -> None:
     if clip.homography is not None:
         _check_mapped(clip.name, points, clip.homography, clip.size, picture)
         return
-    if clip.units == "m":
-        raise StochnetError(f"The tracks of '{clip.name}' are in metres. To put them on a picture, give --homography.")
+    if unit := LENGTHS.get(clip.units):
+        raise StochnetError(f"The tracks of '{clip.name}' are in {unit}. To put them on a picture, give --homography.")
     clip.units = "px"
     reach = np.array([points[:, 0].max(), points[:, 1].max()])
     span = f"x from {points[:, 0].min():.6g} to {reach[0]:.6g} and y from {points[:, 1].min():.6g} to {reach[1]:.6g}"
@@ -92,15 +187,18 @@ def check_fit(clip: Clip) -> None:
         raise StochnetError(f"{both} {way_out}")
     if reach.max() <= 1.5 < min(clip.size) / 16:
         raise StochnetError(f"{both} If they are fractions of the picture, multiply them by its size.")
-    if len(clip.tracks) >= 5 and (reach < 0.52 * np.array(clip.size)).all():
-        log.warning(f"{both} {way_out}")
+    # On a video, `motion_check` tells this better.
+    in_one_quarter = len(clip.tracks) >= 5 and (reach < 0.52 * np.array(clip.size)).all()
+    if in_one_quarter and clip.video is None and doubt:
+        raise StochnetError(f"{both} {way_out} If they do belong on it, add --trust-tracks.")
 
 
 def _check_mapped(name: str, points: np.ndarray, homography: np.ndarray, size: tuple[int, int], picture: str) -> None:
     if (outside := _outside(pictures.mapped(points, np.linalg.inv(homography)), size)) > MANY_STRAYS:
         raise StochnetError(
             f"The homography puts {outside:.0%} of the positions of '{name}' outside the picture; {picture}. "
-            "It must map a pixel (x, y, 1) to the tracks' units. If it takes (row, column), swap its first two columns."
+            "It must map a pixel (x, y, 1) to the tracks' units. "
+            "If it takes (row, column, 1), add --homography-order row-column."
         )
 
 

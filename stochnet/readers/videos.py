@@ -1,7 +1,7 @@
 """Videos without tracks: one file, a folder of frames, or any tree of those (class folders, MoSeg, UCF-101)."""
 
-import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +11,12 @@ from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..core.parallel import ordered_map
 from ..core.progress import track
-from ..media.picture_files import is_picture
+from ..media.picture_files import is_picture, is_stack
 from ..media.video import is_video, natural_key, open_video
 from ..media.video_file import is_video_file
-from .table.text_layout import open_text
+from .files.text import name_of, read_text
+from .scenery import times_of
+from .table.listing import read_listing
 
 NAME = "videos"
 LISTING = "clips.csv"
@@ -43,7 +45,7 @@ def read(path: Path, options: InputOptions) -> list[Clip]:
     elif path.is_dir() and (found := list(_videos_below(path, set()))) not in ([], [path]):
         entries = _from_folders(path, [video for video in found if video != path])
     else:
-        return [_opened(path, Clip(path.resolve().name if path.is_dir() else path.stem), options)]
+        return [_opened(path, Clip(name_of(path)), options)]
     tried = ordered_map(lambda entry: _fault_in(*entry, options), entries)
     if faults := list(filter(None, track(tried, "Opening videos", len(entries)))):
         # Leaving them out unasked would change the data set, and so every score, behind the user's back.
@@ -64,7 +66,18 @@ def _fault_in(path: Path, clip: Clip, options: InputOptions) -> str | None:
 def _opened(path: Path, clip: Clip, options: InputOptions) -> Clip:
     clip.video = open_video(path)
     clip.size, clip.fps = clip.video.size, options.fps or clip.video.fps
+    clip.times = None if options.fps else times_of(clip.video)
     return clip
+
+
+def video_files(paths: list[Path]) -> list[Path]:
+    """The videos among the files of one folder. Its pictures are videos too if the first is a stack."""
+    first = min(filter(is_picture, paths), default=None)
+    try:
+        stacks = first is not None and is_stack(first)
+    except StochnetError:  # whoever reads the picture reports its damage
+        stacks = False
+    return [path for path in paths if (is_video_file(path) or (stacks and is_picture(path))) and not path.is_dir()]
 
 
 def _videos_below(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
@@ -72,7 +85,7 @@ def _videos_below(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in ancestors:  # a link back up the tree
         return
     children = sorted(folder.iterdir(), key=natural_key)
-    files = [child for child in children if is_video_file(child) and not child.is_dir()]
+    files = video_files(children)
     yield from files
     if not files and sum(map(is_picture, children)) > 1:
         yield folder
@@ -112,14 +125,13 @@ def _ucf_splits(root: Path) -> dict[str, str]:
     for folder in (root.resolve().parent / "ucfTrainTestlist", root / "ucfTrainTestlist", root):
         for split in ("train", "test"):
             if (listing := folder / f"{split}list01.txt").is_file():
-                with open_text(listing) as file:
-                    splits |= {name[0].lower(): split for name in UCF_NAME.finditer(file.read())}
+                splits |= {name[0].lower(): split for name in UCF_NAME.finditer(read_text(listing))}
     return splits
 
 
 def listed_clips(listing: Path) -> list[Entry]:
     rows: dict[Path, dict[str, str]] = {}
-    for line, row in _rows(listing):
+    for line, row in read_listing(listing, "path"):
         video = listing.parent / row["path"].replace("\\", "/")
         if not row["path"] or not video.exists():
             raise StochnetError(f"{listing}, line {line}: there is no video at '{row['path']}'.")
@@ -133,22 +145,6 @@ def listed_clips(listing: Path) -> list[Entry]:
     entries = []
     for (video, row), name in zip(rows.items(), _names(listing.parent, list(rows)), strict=True):
         split = SPLITS.get(row.get("split", "").lower())
-        entries.append((video, Clip(name, label=row.get("label") or None, group=row.get("group") or None, split=split)))
+        label, group = (unicodedata.normalize("NFC", row.get(column, "")) or None for column in ("label", "group"))
+        entries.append((video, Clip(name, label=label, group=group, split=split)))
     return entries
-
-
-def _rows(listing: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row that is not blank, by column name, with its line."""
-    with open_text(listing) as file:
-        reader = csv.reader(file, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-        except csv.Error as error:
-            raise StochnetError(f"{listing}, line {reader.line_num}: {error}.") from error
-    names = [name.lower() for name in rows[0][1]] if rows else []
-    if "path" not in names:
-        raise StochnetError(f"{listing} must begin with the header path,label,group,split, separated by commas.")
-    for line, cells in rows[1:]:
-        if any(cells[len(names) :]):
-            raise StochnetError(f"{listing}, line {line}: more cells than columns. Is there a comma inside a value?")
-        yield line, {"path": ""} | dict(zip(names, cells, strict=False))

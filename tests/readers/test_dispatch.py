@@ -1,10 +1,14 @@
+import os
 import subprocess
 import sys
 from collections import Counter
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from stochnet.core.errors import StochnetError
 from stochnet.core.options import InputOptions
@@ -106,6 +110,65 @@ def test_clips_csv_labels_and_splits_track_files(make):
     assert found == [("a", "walk", "ann", "test"), ("b", "run", "bo", "train")]
 
 
+def test_clips_csv_describes_folders_of_poses_too(make):
+    frame = '{"people": [{"pose_keypoints_2d": %s}]}' % ([5, 5, 1] * 25)
+    make({f"own/{take}/{take}_0_keypoints.json": frame for take in "abc"})
+    make({"own/clips.csv": "path,group\na,ann\nb,ann\n"})
+    assert [(clip.name, clip.group) for clip in read("own").clips] == [("a", "ann"), ("b", "ann")]
+
+
+def test_the_copies_of_a_mot17_sequence_are_one_group(make):
+    make(sequence("mot/MOT17-02-DPM") | sequence("mot/MOT17-02-SDP") | {"mot/MOT17-04-FRCNN.txt": MOT})
+    assert [clip.group for clip in read("mot").clips] == ["MOT17-02", "MOT17-02", "MOT17-04"]
+
+
+def test_an_unsettled_table_stops_a_folder_and_other_files_do_not(make):
+    make({"own/a.txt": XY, "own/config.json": "{ // comment", "own/imu.csv": "t,gyro_x,gyro_y\n0,1,2\n1,1,2\n"})
+    make({"own/forecast.csv": "track,last_frame,sample,frame,x,y\n1,1,0,2,5,5\n"})
+    assert [clip.name for clip in read("own").clips] == ["a"]
+    make({"own/b.txt": "0 1 5 5 1 1\n0 2 9 9 1 1\n1 1 6 5 1 1\n1 2 9 8 1 1\n"})
+    with pytest.raises(StochnetError, match=r"b\.txt has 6 unnamed columns"):
+        read("own")
+
+
+def test_one_result_saved_twice_is_one_clip(make):
+    make({"own/a.csv": "frame,x,y\n0,1,2\n", "own/a.json": '[{"frame": 0, "x": 1, "y": 2}]'})
+    assert len(read("own").clips) == 1
+    make({"own/a.csv": "frame,x,y\n0,1,3\n"})
+    with pytest.raises(StochnetError, match="2 files for the clip 'a'"):
+        read("own")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_become_printable(make):
+    name = os.fsdecode(b"caf\xe9")
+    make({f"own/{name}.txt": XY, "film.mp4": FILM, f"films/{name}/.keep": ""})
+    Path("film.mp4").rename(f"films/{name}/{name}.mp4")
+    assert (read(f"own/{name}.txt").name, read("own").clips[0].name) == ("caf%E9", "caf%E9")
+    (clip,) = read("films").clips
+    assert (clip.name, clip.label, len(list(clip.video.read()))) == ("caf%E9/caf%E9", "caf%E9", 4)
+
+
+def test_each_stack_in_a_folder_is_a_video(make):
+    make({"own/.keep": ""})
+    page = Image.fromarray(PICTURE)
+    for name in "ab":
+        page.save(f"own/{name}.tif", save_all=True, append_images=[page] * 2)
+    assert [(clip.name, len(clip.video)) for clip in read("own").clips] == [("a", 3), ("b", 3)]
+    make({"own/a.txt": XY})
+    assert [(clip.name, len(clip.video), len(clip.tracks)) for clip in read("own").clips] == [("a", 3, 1)]
+
+
+def test_a_clip_has_the_shape_of_its_videos_pixels(make):
+    make({"wide.txt": XY})
+    with av.open("wide.mp4", "w") as file:
+        stream = file.add_stream("mpeg4", 10, width=64, height=48)
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        for frame in [av.VideoFrame.from_ndarray(PICTURE, "rgb24") for _ in range(4)] + [None]:
+            file.mux(stream.encode(frame))
+    assert [read("wide.mp4", tracks=tracks).clips[0].pixel_aspect for tracks in (None, "wide.txt")] == [2, 2]
+
+
 def test_stanford_drone_uses_a_video_where_there_is_one(make):
     for take in ("quad/video0", "quad/video1"):
         make({f"set/annotations/{take}/annotations.txt": DRONE, f"set/annotations/{take}/reference.jpg": PICTURE})
@@ -138,7 +201,7 @@ def test_a_background_and_homography_place_tracks_in_metres(make):
         ("nothing.txt", {}, "nothing.txt does not exist"),
         ("walk.mp4", {"tracks": "nothing.txt"}, "nothing.txt does not exist"),
         ("empty", {}, "empty holds no"),
-        ("book.xlsx", {}, "Save it as CSV"),
+        ("book.xls", {}, "Save it as xlsx or CSV"),
         ("walk.mp4", {"tracks": "large.txt"}, "x from 600 to 900 .* video is 64x48"),
         ("walk.mp4", {"tracks": "long.txt"}, "frame 0 to 99, but walk.mp4 has 4 frames"),
         ("walk.mp4", {"tracks": "fractions.txt"}, "fractions of the picture"),
@@ -159,7 +222,7 @@ def test_a_background_and_homography_place_tracks_in_metres(make):
     ],
 )
 def test_what_does_not_fit_together_is_refused(make, source, options, message):
-    make({"walk.mp4": FILM, "scene.png": PICTURE, "xy.txt": XY, "mot.txt": MOT, "empty/.keep": "", "book.xlsx": "PK"})
+    make({"walk.mp4": FILM, "scene.png": PICTURE, "xy.txt": XY, "mot.txt": MOT, "empty/.keep": "", "book.xls": "PK"})
     make({"large.txt": "0 1 600 20\n1 1 900 20\n", "long.txt": XY + "99 1 5 5\n", "fractions.txt": "0 1 0.5 0.5\n"})
     make({"m.csv": "frame,id,x_m,y_m\n0,a,5,4\n", "H.txt": "1 0 0\n0 1 0\n0 0 1\n", "flat.txt": "1 1 1\n" * 3})
     make({"other/gt/gt.txt": MOT, "other/seqinfo.ini": INFO.replace("64", "32").replace("48", "24")})

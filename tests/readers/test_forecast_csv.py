@@ -100,3 +100,18 @@ def test_a_track_table_is_no_forecast(path):
 def test_spaces_around_a_name_do_not_make_another_example(path):
     path.write_text("\n".join([HEADER, ROWS[0].replace("s,a", " s , a "), *ROWS[1:]]))
     assert read_csv(path).points.ravel().tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
+
+
+def test_frames_between_the_sources_frames_come_back(path):
+    forecast = forecast_of(["a"])
+    forecast.future_frame = np.array([[5.4, 5.8]])
+    write_csv(forecast, path)
+    assert read_csv(path).future_frame.tolist() == [[5.4, 5.8]]
+
+
+def test_what_sample_writes_for_slow_tracks_is_scored_and_drawn(cli, real_data):
+    tracks = real_data / "cases/tables/onehz.csv"
+    assert cli("sample", tracks, "--at", 15, "-o", "out").status == 0
+    assert (read_csv("out/forecast.csv").future_frame % 1 > 0).any()
+    assert cli("evaluate", "out/forecast.csv", "--data", tracks).status == 0
+    assert cli("render", "out/forecast.csv", "-o", "paths.png").status == 0

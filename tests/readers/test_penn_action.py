@@ -25,7 +25,7 @@ def test_integer_coordinates_hidden_joints_and_a_short_bbox(tmp_path):
     file = write_labels(tmp_path)
     for path in (tmp_path, file.parent, file):
         assert penn_action.recognises(path)
-        [clip] = penn_action.read(path, InputOptions())
+        [clip] = penn_action.read(path, InputOptions()).clips
         assert (clip.name, clip.label, clip.split, clip.fps, clip.size) == ("0007", "squat", "test", 30, (320, 240))
         [track] = clip.tracks
         assert track.frames.tolist() == [0, 1, 2, 3]
@@ -38,7 +38,7 @@ def test_frames_beside_the_labels_become_the_video(tmp_path):
     (tmp_path / "frames/0007").mkdir(parents=True)
     for number in range(1, 5):
         cv2.imwrite(str(tmp_path / f"frames/0007/{number:06}.jpg"), np.zeros((240, 320, 3), np.uint8))
-    [clip] = penn_action.read(tmp_path, InputOptions())
+    [clip] = penn_action.read(tmp_path, InputOptions()).clips
     assert (len(clip.video), clip.first_frame) == (4, 0)
 
 
@@ -49,7 +49,7 @@ def test_another_mat_file_is_refused(tmp_path):
 
 
 def test_the_real_set_gives_the_check_values_of_its_protocol(real_data):
-    clips = penn_action.read(real_data / "pose/penn_action", InputOptions())
+    clips = penn_action.read(real_data / "pose/penn_action", InputOptions()).clips
     errors = []
     for points in (clip.tracks[0].points for clip in clips if clip.split == "test"):
         for start in range(0, len(points) - 42, 15):

@@ -9,8 +9,8 @@ from scipy.io import savemat
 from stochnet.core.errors import StochnetError
 from stochnet.core.options import InputOptions
 from stochnet.media.video import write_video
-from stochnet.readers.poses import FORMATS
-from stochnet.readers.poses.people import match_people
+from stochnet.readers import read_source
+from stochnet.readers.table.people import match_people
 from stochnet.skeletons import BODY_25, COCO_17, COCO_18, HALPE_26, POSETRACK_17
 
 DEEPLABCUT = """\
@@ -35,8 +35,7 @@ LEFT_EDGES = {0: [100, 400], 1: [405, 105], 2: [], 3: [415, 115], 4: [120]}
 
 
 def read(path):
-    [module] = [module for module in FORMATS if module.recognises(path)]
-    return module.read(path, InputOptions())
+    return read_source(path, InputOptions()).clips
 
 
 def written(path, content):
@@ -178,7 +177,7 @@ def test_deeplabcut_with_several_animals(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", DEEPLABCUT.replace("\n3,", "\n1,"), "line 7: frame 1 appears twice"),
+        ("a.csv", DEEPLABCUT.replace("\n3,", "\n1,"), "line 7: id 0 is in frame 1 twice"),
         ("a.csv", DEEPLABCUT.replace("likelihood", "z"), "3D points"),
         ("a.csv", DEEPLABCUT.replace("7.5", "seven", 1), "line 5: 'seven'"),
         ("a.csv", DEEPLABCUT.replace("bodyparts", "joints"), "no 'bodyparts' row"),
@@ -231,7 +230,6 @@ def test_a_corrupt_human36m_video_leaves_its_poses(tmp_path):
 def test_damaged_files_give_clips_or_a_clear_error(tmp_path, write, monkeypatch):
     monkeypatch.setattr("stochnet.readers.poses.human36m.PARSING_SECONDS", 0.2)
     source = write(tmp_path)
-    [module] = [module for module in FORMATS if module.recognises(source)]
     file = min(path for path in tmp_path.rglob("*") if path.is_file())
     whole, rng = file.read_bytes(), np.random.default_rng(0)
     for _ in range(150):
@@ -240,7 +238,7 @@ def test_damaged_files_give_clips_or_a_clear_error(tmp_path, write, monkeypatch)
         damaged = [whole[:at], whole[:at] + whole[at + length :], whole[:at] + bytes([byte]) + whole[at + 1 :]]
         file.write_bytes(damaged[rng.integers(3)])
         try:
-            clips = module.read(source, InputOptions())
+            clips = read(source)
         except StochnetError:
             continue
         for track, joints in ((track, clip.skeleton.joints) for clip in clips for track in clip.tracks):

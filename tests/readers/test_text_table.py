@@ -3,8 +3,8 @@ import pytest
 
 from stochnet.core import limits
 from stochnet.core.errors import StochnetError
+from stochnet.readers.table.text_cells import read_cells
 from stochnet.readers.table.text_layout import find_layout
-from stochnet.readers.table.text_table import read_table
 
 CLEAN = "frame,id,x,y\n1,007,1200.5,-2.25\n2,b c,3.5,4\n"
 
@@ -13,7 +13,7 @@ def read(tmp_path, text):
     path = tmp_path / "table.csv"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     layout = find_layout(path)
-    table = read_table(layout, texts=[1])
+    table = read_cells(layout, texts=[1])
     codes, labels = table.labels(1)
     columns = table.whole_numbers(0), np.array(labels)[codes], table.numbers(2), table.numbers(3)
     return list(zip(*(column.tolist() for column in columns), strict=True))
@@ -27,6 +27,7 @@ def read(tmp_path, text):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\n\n \t\n,,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace(",", " , "),
@@ -52,14 +53,14 @@ def test_ordinary_spellings_give_the_same_cells(tmp_path, text):
     [
         ("", "is empty"),
         ("frame,id,x,y\n", "no rows of numbers"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (bytes(range(256)), "not a table"),
         (CLEAN + "3,a,5\n", "line 4: the row is incomplete, with 3 of"),
         (CLEAN + "\n3,a,5,5,6\n", "line 5: the row has more cells"),
         (CLEAN + "3,a,5,5,6,5,7\n", "line 4: the row has more cells"),
         (CLEAN + "3,a,about 5,6\n", "line 4: 'about 5' in column 3 is not a number"),
         (CLEAN + "3,a,inf,6\n", "line 4: .* not a finite number"),
         (CLEAN + "3.5,a,5,6\n", "line 4: '3.5' in column 1 is not a whole number"),
-        (CLEAN + "3,,5,6\n", "line 4: column 2 has no value"),
+        (CLEAN + ",a,5,6\n", "line 4: column 1 has no value"),
         (CLEAN + '3,"a,5,6\n4,a",5,6\n', "line 4: a quote is left open"),
         (CLEAN + '3,"a,5,6\n', "line 4: a quote is left open"),
         ("1,a,True,2\n2,a,False,3\n", "line 1: 'True'"),

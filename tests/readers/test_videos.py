@@ -68,10 +68,14 @@ def test_ucf_lists_with_crlf_and_another_case(tmp_path):
         ]
 
 
-def test_a_listing_chooses_and_describes_the_clips(tmp_path):
+@pytest.mark.parametrize(
+    ("title", "separator", "encoding"),
+    [("", ",", "utf-8-sig"), ("My clips, 2024\n\n", ";", "cp1252"), ("", "\t", "utf-16")],
+)
+def test_a_listing_chooses_and_describes_the_clips(tmp_path, title, separator, encoding):
     make(tmp_path, "x/a.mp4", "b.mp4", "unlisted.mp4")
-    text = "\ufeffPath, Label ,group,split\r\nx\\a.mp4,wave,007,Validation\r\n\r\nb.mp4,,,\r\n"
-    (tmp_path / "clips.csv").write_bytes(text.encode())
+    text = "Path, Label ,group,split\r\nx\\a.mp4,wave,007,Validation\r\n\r\nb.mp4,,,\r\n"
+    (tmp_path / "clips.csv").write_bytes((title + text.replace(",", separator)).encode(encoding))
     expected = [("x/a", "wave", "007", "val"), ("b", None, None, None)]
     assert described(tmp_path) == described(tmp_path / "clips.csv") == expected
 
@@ -83,7 +87,7 @@ def test_a_listing_chooses_and_describes_the_clips(tmp_path):
         ("path\na.mp4\na.mp4", "line 3: a.mp4 is listed twice"),
         ("path,split\na.mp4,tst", "line 2: the split 'tst'"),
         ("path,label\na.mp4,sit,down", "line 2: more cells"),
-        ("path;label\na.mp4;sit", "separated by commas"),
+        ("file,label\na.mp4,sit", "no header with the column 'path'"),
         ("path\n", "lists no videos"),
     ],
 )

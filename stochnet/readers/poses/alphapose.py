@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.clip import Clip
+from ...core.clip import Clip, Dataset
 from ...core.options import InputOptions
-from ...skeletons import COCO_17, COCO_18, HALPE_26
-from .keypoints import first_frame_of, json_opening, numbered_name, parsed_json, points_of
-from .people import match_people
+from ..files.json_file import json_opening, parsed_json
+from ..files.numbering import first_frame_of, numbered_name
+from ..files.text import name_of
+from ..table.people import match_people
+from .keypoints import MODELS, points_of
 
 NAME = "alphapose"
 RESULTS = "alphapose-results.json"
-# The whole-body models (68, 133 and 136 points) list the body first; faces and hands are left out.
-SKELETON_BY_JOINTS = {17: COCO_17, 18: COCO_18, 26: HALPE_26, 68: HALPE_26, 133: COCO_17, 136: HALPE_26}
 
 
 def recognises(path: Path) -> bool:
@@ -28,16 +28,16 @@ def recognises(path: Path) -> bool:
     return path.name == RESULTS or (opening.startswith(b"[") and b'"keypoints"' in opening and b'"image_id"' in opening)
 
 
-def read(path: Path, options: InputOptions) -> list[Clip]:
-    name = path.resolve().name if path.is_dir() else path.stem
+def read(path: Path, options: InputOptions) -> Dataset:
+    name = name_of(path)
     videos: dict[str, dict[int, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
     dropped: dict[str, Counter[str]] = defaultdict(Counter)
     with parsed_json(path / RESULTS if path.is_dir() else path, "AlphaPose") as entries:
         if not isinstance(entries, list) or not entries:
             raise ValueError("it lists nobody" if entries == [] else "it is not a list of people")
         numbers = len(entries[0]["keypoints"])
-        if numbers % 3 or (skeleton := SKELETON_BY_JOINTS.get(numbers // 3)) is None:
-            known = ", ".join(map(str, SKELETON_BY_JOINTS))
+        if numbers % 3 or (skeleton := MODELS.get(numbers // 3)) is None:
+            known = ", ".join(map(str, MODELS))
             raise ValueError(f"a pose has {numbers / 3:g} joints, and the known models have {known}")
         for entry in entries:
             picture, keypoints = str(entry["image_id"]), entry["keypoints"]
@@ -47,7 +47,7 @@ def read(path: Path, options: InputOptions) -> list[Clip]:
             videos[prefix][frame].append(points_of(keypoints[: 3 * len(skeleton.joints)], dropped[prefix]))
         # AlphaPose calls a video's frames 0.jpg, 1.jpg and so on, and lists none in which it found nobody.
         from_video = all(re.fullmatch(r"(0|[1-9]\d*)\.jpg", str(entry["image_id"])) for entry in entries)
-    return [
+    clips = [
         Clip(
             name if len(videos) == 1 else f"{name}/{prefix}",
             match_people(poses),
@@ -57,3 +57,4 @@ def read(path: Path, options: InputOptions) -> list[Clip]:
         )
         for prefix, poses in sorted(videos.items())
     ]
+    return Dataset(name, clips)

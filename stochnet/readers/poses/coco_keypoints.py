@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from ...core import limits
-from ...core.clip import Clip
+from ...core.clip import Clip, Dataset
 from ...core.errors import StochnetError
 from ...core.options import InputOptions
 from ...core.skeleton import Skeleton
 from ...skeletons import skeleton_of
-from .keypoints import first_frame_of, json_opening, numbered_name, parsed_json, points_of
-from .people import Rows, match_people, track_of
+from ..files.json_file import json_opening, parsed_json
+from ..files.numbering import first_frame_of, numbered_name
+from ..table.people import Poses, match_people, track_of
+from .keypoints import points_of
 
 NAME = "coco-keypoints"
 SECTIONS = (b'"images"', b'"annotations"', b'"categories"', b'"licenses"')
@@ -26,7 +28,7 @@ def recognises(path: Path) -> bool:
     return opening.startswith(b"{") and any(section in opening for section in SECTIONS)
 
 
-def read(path: Path, options: InputOptions) -> list[Clip]:
+def read(path: Path, options: InputOptions) -> Dataset:
     with parsed_json(path, "COCO keypoints") as content:
         categories = [category for category in content["categories"] if category.get("keypoints")]
         skeleton = _skeleton(categories)
@@ -52,10 +54,11 @@ def read(path: Path, options: InputOptions) -> list[Clip]:
                 f"{path} annotates {len(people)} unrelated still pictures, so there is no motion to forecast. "
                 "Frames of a video need a 'vid_id' or 'video_id', track ids, or evenly numbered names and one size."
             )
-        return [
+        clips = [
             _read_clip(path.stem if len(videos) == 1 else f"{path.stem}/{video}", frames, people, skeleton)
             for video, frames in sorted(videos.items())
         ]
+    return Dataset(path.stem, clips)
 
 
 def _skeleton(categories: list[Entry]) -> Skeleton:
@@ -93,7 +96,7 @@ def _is_video(frames: dict[int, Entry], people: dict[Any, list[Entry]]) -> bool:
 
 def _read_clip(name: str, frames: dict[int, Entry], people: dict[Any, list[Entry]], skeleton: Skeleton) -> Clip:
     dropped: Counter[str] = Counter()
-    by_id: dict[str, Rows] = defaultdict(dict)
+    by_id: dict[str, Poses] = defaultdict(dict)
     anonymous: dict[int, list[np.ndarray]] = {frame: [] for frame in frames}
     for frame, image in frames.items():
         for person in people[image["id"]]:

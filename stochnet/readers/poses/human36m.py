@@ -10,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.clip import Clip, Track
+from ...core.clip import Clip, Dataset, Track
 from ...core.errors import StochnetError
 from ...core.options import InputOptions
 from ...core.progress import log, track
 from ...media.video import open_video
 from ...skeletons import HUMAN36M_17
+from ..files.text import name_of
 
 NAME = "human3.6m"
 FPS = 50.0
@@ -34,11 +35,11 @@ def recognises(path: Path) -> bool:
     return path.suffix.lower() == ".cdf"
 
 
-def read(path: Path, options: InputOptions) -> list[Clip]:
+def read(path: Path, options: InputOptions) -> Dataset:
     files = sorted([*path.glob(POSE_FILES), *path.glob(f"S*/{POSE_FILES}")]) if path.is_dir() else [path]
     if not files:
         raise StochnetError(f"{path} holds no Human3.6M poses, such as S1/MyPoseFeatures/D2_Positions/*.cdf.")
-    return [_read_clip(file) for file in track(files, "Reading Human3.6M", len(files))]
+    return Dataset(name_of(path), [_read_clip(file) for file in track(files, "Reading Human3.6M", len(files))])
 
 
 def _read_clip(file: Path) -> Clip:

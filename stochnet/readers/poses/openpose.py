@@ -1,35 +1,47 @@
-"""OpenPose's `--write_json` output: one `NAME_000000000000_keypoints.json` for each frame."""
+"""OpenPose's `--write_json` output: one `NAME_000000000000_keypoints.json` for each frame.
 
+Pose2Sim and Sports2D write the same files, named `NAME_000000.json`.
+"""
+
+import itertools
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from ...core.clip import Clip
+from ...core.clip import Clip, Dataset
 from ...core.errors import StochnetError
 from ...core.options import InputOptions
 from ...core.progress import track
-from ...skeletons import BODY_25, COCO_18, MPI_15
-from .keypoints import first_frame_of, json_opening, numbered_name, parsed_json, points_of
-from .people import match_people
+from ...skeletons import numbered_skeleton
+from ..files.json_file import json_opening, parsed_json
+from ..files.numbering import first_frame_of, numbered_name
+from ..files.text import name_of
+from ..table.people import match_people
+from .keypoints import MODELS, points_of
 
 NAME = "openpose"
-FILES = "[!.]*_keypoints.json"
-SKELETON_BY_JOINTS = {len(skeleton.joints): skeleton for skeleton in (BODY_25, COCO_18, MPI_15)}
+FILES = ("[!.]*_keypoints.[jJ][sS][oO][nN]", "[!.]*[0-9].[jJ][sS][oO][nN]")
 
 
 def recognises(path: Path) -> bool:
     if path.is_dir():
-        return any(path.glob(FILES)) or any(path.glob(f"*/{FILES}"))
+        own, others = FILES
+        first_files = (file for pattern in (others, f"*/{others}") for file in itertools.islice(path.glob(pattern), 3))
+        return any(path.glob(own)) or any(path.glob(f"*/{own}")) or any(map(_is_frame, first_files))
+    return _is_frame(path)
+
+
+def _is_frame(path: Path) -> bool:
     return re.match(rb'\{[^\[]*"people"\s*:', json_opening(path)) is not None
 
 
-def read(path: Path, options: InputOptions) -> list[Clip]:
+def read(path: Path, options: InputOptions) -> Dataset:
     if not path.is_dir():
         raise StochnetError(f"{path} is one file, and OpenPose writes one for each frame. Give their folder.")
     videos: dict[str, dict[int, Path]] = defaultdict(dict)
-    for file in sorted(path.rglob(FILES)):
+    for file in sorted(path.rglob(FILES[0])) or sorted(path.rglob(FILES[1])):
         try:
             prefix, frame = numbered_name(file.name)
         except ValueError as error:
@@ -47,33 +59,35 @@ def read(path: Path, options: InputOptions) -> list[Clip]:
         raise StochnetError(f"OpenPose found nobody in any frame of {path}.")
     for clip in clips:
         clip.skeleton = clip.skeleton or skeletons[0]
-    return clips
+    return Dataset(name_of(path), clips)
 
 
 def _read_clip(name: str, files: dict[int, Path]) -> Clip:
     dropped: Counter[str] = Counter()
     poses: dict[int, list[np.ndarray]] = {}
-    joints = 0
+    joints, skeleton = 0, None
     for frame, file in files.items():
         with parsed_json(file, "OpenPose") as content:
-            poses[frame] = [points_of(_body_of(person), dropped) for person in content["people"]]
-            for pose in poses[frame]:
-                joints = joints or len(pose)
-                if len(pose) != joints:
-                    raise ValueError(f"a pose has {len(pose)} joints, and earlier ones have {joints}")
-                if joints not in SKELETON_BY_JOINTS:
-                    raise ValueError(f"a pose has {joints} joints, and the known models have 25, 18 or 15")
+            poses[frame] = []
+            for body in filter(None, map(_body_of, content["people"])):
+                joints = joints or len(body) // 3
+                if len(body) != 3 * joints:
+                    raise ValueError(f"a pose has {len(body) / 3:g} joints, and earlier ones have {joints}")
+                skeleton = MODELS.get(joints) or numbered_skeleton(np.empty((0, joints, 2)))
+                poses[frame].append(points_of(body[: 3 * len(skeleton.joints)], dropped))
     # OpenPose numbers a video's frames from 0, with 12 digits. Pictures keep their own names.
     from_video = all(re.search(r"\d{12}_keypoints", file.name) for file in files.values())
     return Clip(
         name,
         match_people(poses),
-        SKELETON_BY_JOINTS.get(joints),
+        skeleton,
         first_frame=0 if from_video else first_frame_of(files),
         dropped=dropped,
     )
 
 
 def _body_of(person: dict[str, list[float]]) -> list[float]:
+    if not person:  # Pose2Sim keeps the place of someone who is absent
+        return []
     # Before version 1.3, the entry had no suffix.
     return person["pose_keypoints" if "pose_keypoints" in person else "pose_keypoints_2d"]

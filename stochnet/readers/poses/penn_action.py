@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.clip import Clip, Track
+from ...core.clip import Clip, Dataset, Track
 from ...core.errors import StochnetError
 from ...core.options import InputOptions
 from ...core.progress import track
 from ...media.video import open_video
 from ...skeletons import PENN_ACTION
+from ..files.text import name_of
 
 NAME = "penn-action"
 FPS = 30.0
@@ -21,15 +22,24 @@ VARIABLES = ("x", "y", "visibility", "action", "train", "dimensions")
 def recognises(path: Path) -> bool:
     if path.is_dir():
         return any(path.glob(f"labels/{LABEL_FILES}")) or any(path.glob(LABEL_FILES))
-    return path.suffix.lower() == ".mat"
+    return path.match(LABEL_FILES) or (path.suffix.lower() == ".mat" and _has_labels(path))
 
 
-def read(path: Path, options: InputOptions) -> list[Clip]:
+def _has_labels(file: Path) -> bool:
+    from scipy.io import whosmat
+
+    try:
+        return {"x", "y", "visibility"} <= {name for name, _, _ in whosmat(file)}
+    except Exception:  # SciPy's MAT parser raises almost any type on a damaged file.
+        return False
+
+
+def read(path: Path, options: InputOptions) -> Dataset:
     folder = path / "labels" if (path / "labels").is_dir() else path
     files = sorted(folder.glob(LABEL_FILES)) if path.is_dir() else [path]
     if not files:
         raise StochnetError(f"{path} holds no Penn Action labels, such as labels/0001.mat.")
-    return [_read_clip(file) for file in track(files, "Reading Penn Action", len(files))]
+    return Dataset(name_of(path), [_read_clip(file) for file in track(files, "Reading Penn Action", len(files))])
 
 
 def _read_clip(file: Path) -> Clip:

@@ -1,20 +1,18 @@
 """How a text table is written: its separator, its decimal mark, and where its titles end and its rows begin."""
 
 import csv
+import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
-from ...core import limits
-from ...core.errors import StochnetError
+from ..files import NotTracksError
+from ..files.text import read_text
+from .table import MISSING
 
 SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # in a tie the first wins: commas and spaces also occur inside cells
@@ -27,6 +25,7 @@ THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 @dataclass(frozen=True)
 class Layout:
     path: Path
+    data: bytes = field(repr=False)  # the whole text in UTF-8
     separator: str
     decimal: str
     header: list[list[str]]  # the cells of each line above the rows: titles, column names, units
@@ -41,31 +40,8 @@ class Layout:
         return [row[index] for row in self.sample]
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError as error:
-        raise StochnetError(f"{path} is not UTF-8 text. If it is a table, save it as CSV in UTF-8.") from error
-    except OSError as error:
-        raise StochnetError(f"{path} cannot be read: {error.strerror}.") from error
-
-
-def scan(path: Path) -> tuple[int, bool]:
-    """The number of lines, and whether any has a tab. Too many, or holes, are refused before anything is parsed."""
-    lines, unfinished, tabs = 0, False, False
-    with path.open("rb") as file:
-        while block := file.read(2**22):
-            if (hole := block.find(b"\0")) >= 0:
-                line = lines + block.count(b"\n", 0, hole) + 1
-                raise StochnetError(f"{path}, line {line}: zero bytes, so the file is damaged or is not UTF-8 text.")
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
-            if lines > limits.ROWS:
-                raise StochnetError(f"{path} has more than {limits.ROWS:,} rows, which is the limit. Split it up.")
-            unfinished = not block.endswith((b"\n", b"\r"))
-            tabs = tabs or b"\t" in block
-    return lines + unfinished, tabs
+def as_file(data: bytes) -> TextIO:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8")
 
 
 @lru_cache(4096)  # each cell of the sample is asked about several times
@@ -75,36 +51,58 @@ def is_number(cell: str) -> bool:
 
 def cells_of(line: str, separator: str) -> list[str]:
     line = line.replace("\t", " ").strip(" \n") if separator == SPACES else line.rstrip("\n")
+    if '"' not in line:  # several times as fast
+        return [cell.strip() for cell in line.split(separator) if cell or separator != SPACES] if line else []
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def find_layout(path: Path) -> Layout:
-    """Judge a table by its first lines. This is cheap, and does not import pandas."""
-    with open_text(path) as file:
-        lines = list(itertools.islice(iter(lambda: file.readline(LONGEST_LINE), ""), SAMPLE_LINES))
+def find_layout(path: Path, text: str | None = None) -> Layout:
+    """Judge a table by its first lines. `text` stands in for the file's content."""
+    data = (read_text(path) if text is None else text).encode()
+    file = as_file(data)
+    lines = list(itertools.islice(iter(lambda: file.readline(LONGEST_LINE), ""), SAMPLE_LINES))
     if not any(line.strip() for line in lines):
-        raise StochnetError(f"{path} is empty.")
+        raise NotTracksError(f"{path} is empty.")
     if any("\0" in line or len(line) == LONGEST_LINE for line in lines):
-        raise StochnetError(f"{path} is not a table in UTF-8 text, or is damaged.")
-    text = "".join(lines)
-    splits = {mark: [cells_of(line, mark) for line in lines] for mark in SEPARATORS if mark in text or mark == SPACES}
+        raise NotTracksError(f"{path} is not a table in text, or is damaged.")
+    start = "".join(lines)
+    splits = {mark: [cells_of(line, mark) for line in lines] for mark in SEPARATORS if mark in start or mark == SPACES}
     wholes = {mark: _whole_rows(rows) for mark, rows in splits.items()}
     separator = max(wholes, key=lambda mark: len(wholes[mark]))
     rows, whole = splits[separator], wholes[separator]
     if not whole:
-        raise StochnetError(f"{path} has no rows of numbers. It begins with {text.strip().splitlines()[0][:80]!r}.")
+        raise NotTracksError(f"{path} has no rows of numbers. It begins with {start.strip().splitlines()[0][:80]!r}.")
+    whole = _below_the_names(rows, whole)
     first = _first_row(rows, whole[0])
     width = max(len(_trimmed(rows[index])) for index in whole)
     sample = [rows[index][:width] for index in whole]
-    header = [_header_cells(line, separator) for line in lines[:first]]
-    return Layout(path, separator, _decimal_mark(sample, separator), [row for row in header if row], sample, first + 1)
+    header = [cells for line in lines[:first] if (cells := _header_cells(line, separator))]
+    return Layout(path, data, separator, _decimal_mark(sample, separator), header, sample, first + 1)
 
 
 def _whole_rows(rows: list[list[str]]) -> list[int]:
     """Which lines hold numbers and have the usual number of cells."""
-    numeric = [index for index, row in enumerate(rows) if len(row) > 2 and _numbers_in(row) >= 2]
+    numeric = [index for index, row in enumerate(rows) if len(row) > 2 and (_numbers_in(row) > 1 or _is_unseen(row))]
     usual = Counter(len(rows[index]) for index in numeric).most_common(1)
     return [index for index in numeric if len(rows[index]) == usual[0][0]]
+
+
+def _is_unseen(row: list[str]) -> bool:
+    """A frame in which nothing was seen."""
+    return is_number(row[0]) and all(cell in MISSING for cell in row[1:])
+
+
+def _below_the_names(rows: list[list[str]], whole: list[int]) -> list[int]:
+    """Shirt numbers, numbered animals or a year above the column names are no rows."""
+    for count, (above, below) in enumerate(itertools.pairwise(whole[:4]), 1):
+        if is_number(rows[above][0]) and not _is_unseen(rows[above]):
+            break
+        for index in range(above + 1, below):
+            words = [cell for cell in rows[index] if cell not in MISSING]
+            is_names = 2 * len(words) > len(rows[below]) and not any(map(is_number, words))
+            if is_names and rows[index] not in rows[:index] and not rows[index][0].startswith("#"):
+                return whole[count:]
+    return whole
 
 
 def _first_row(rows: list[list[str]], first_whole: int) -> int:
@@ -133,6 +131,8 @@ def _trimmed(row: list[str]) -> list[str]:
 
 
 def _header_cells(line: str, separator: str) -> list[str]:
+    if line.startswith(("#", "%")) and separator not in line:  # a comment may name the columns in its own way
+        separator = "," if line.count(",") > 1 else SPACES
     line = line.lstrip("#%")
     if separator == SPACES:
         line = re.sub(r"(?<=\w) +(?=[(\[])", "", line)  # "x (m)" is one name

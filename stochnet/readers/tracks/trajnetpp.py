@@ -7,32 +7,29 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.clip import Clip
+from ...core.clip import Dataset
 from ...core.errors import StochnetError
-from ..table.text_layout import open_text, scan
-from ..table.text_table import LARGEST
-from ..table.track_rows import TrackRows
+from ...core.options import InputOptions
+from ..files.json_file import WRONG_SHAPE, parsed_json
+from ..files.text import opening
+from ..table.rows import Rows
+from ..table.table import LARGEST
 
 NAME = "trajnet++"
 USUAL_RATE = 2.5  # rows per second, where no scene says
 
 
 def recognises(path: Path) -> bool:
-    with open_text(path) as file:
-        return re.search(r'^\s*\{.*"(scene|track)"\s*:\s*\{', file.read(1000), re.MULTILINE) is not None
+    return re.search(rb'^\s*\{.*"(scene|track)"\s*:\s*\{.*"p"', opening(path)[:1000], re.MULTILINE) is not None
 
 
-def read(path: Path) -> Clip:
-    scan(path)
+def read(path: Path, options: InputOptions) -> Dataset:
     codes: dict[str, int] = {}
     values = []
     rate = USUAL_RATE
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if line.isspace():
-                continue
+    with parsed_json(path, "TrajNet++", by_line=True) as records:
+        for number, record in records:
             try:
-                record = json.loads(line)
                 if "track" in record:
                     row = record["track"]
                     code = codes.setdefault(_id(row["p"]), len(codes))
@@ -44,17 +41,17 @@ def read(path: Path) -> Clip:
                         raise ValueError(f"its fps is {rate}")
             except KeyError as error:
                 raise StochnetError(f"{path}, line {number}: the field {error} is missing.") from error
-            except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-                cause = f"invalid JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
-                raise StochnetError(f"{path}, line {number}: not a TrajNet++ track or scene ({cause}).") from error
+            except WRONG_SHAPE as error:
+                raise StochnetError(f"{path}, line {number}: not a TrajNet++ track or scene ({error}).") from error
     table = np.array(values, float).reshape(-1, 6)
     lines, frames = table[:, 0].astype(np.int64), table[:, 2]
     if (faulty := (frames != np.rint(frames)) | (np.abs(frames) > LARGEST)).any():
         raise StochnetError(f"{path}, line {lines[faulty][0]}: {frames[faulty][0]} is not a frame number.")
-    rows = TrackRows(path, lines, table[:, 1].astype(int), list(codes), frames.astype(np.int64), table[:, 3:5])
-    clip = rows.without(table[:, 5] > 0, "predicted").clip("m")
+    tracks = table[:, 1].astype(int)
+    rows = Rows(str(path), "line", lines, tracks, list(codes), frames.astype(np.int64), table[:, None, 3:5])
+    clip = rows.without(table[:, 5] > 0, "predicted").clip(path.stem, "m")
     clip.fps = rate * clip.frame_step
-    return clip
+    return Dataset(path.stem, [clip])
 
 
 def _id(value: object) -> str:

@@ -11,14 +11,14 @@ PATIENCE = 15  # frames, or steps of a file that skips frames, for which an abse
 REACH = 0.5  # body sizes by which a person's joints may have moved since they were last seen
 MOST_PEOPLE = 500
 
-Rows = dict[int, np.ndarray]  # one person's pose [J, 2] by frame
+Poses = dict[int, np.ndarray]  # one person's pose [J, 2] by frame
 
 
 def match_people(poses: Mapping[int, Sequence[np.ndarray]]) -> list[Track]:
     """Tracks, numbered in the order in which people appear, from each frame's poses in any order."""
     from scipy.optimize import linear_sum_assignment
 
-    people: list[Rows] = []
+    people: list[Poses] = []
     last_seen: dict[int, int] = {}
     frames = sorted(poses)
     step = np.inf
@@ -46,7 +46,7 @@ def match_people(poses: Mapping[int, Sequence[np.ndarray]]) -> list[Track]:
     return [track_of(str(number), rows) for number, rows in enumerate(people)]
 
 
-def track_of(who: str, rows: Rows) -> Track:
+def track_of(who: str, rows: Poses) -> Track:
     frames = sorted(rows)
     return Track(who, np.array(frames, np.int64), np.array([rows[frame] for frame in frames]))
 

@@ -2,14 +2,15 @@
 
 import configparser
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.clip import Video
-from ...core.errors import StochnetError
-from ...media.video import is_video
-from ...media.video_file import is_video_file
-from ..table.text_layout import open_text
+from ..core.clip import Video
+from ..core.errors import StochnetError
+from ..media.video import is_video
+from ..media.video_file import is_video_file
+from .files.text import lines_of, read_text
 
 INFO = "seqinfo.ini"
 TRUTH = Path("gt", "gt.txt")
@@ -42,6 +43,12 @@ def folder_of(file: Path) -> Path | None:
     return parent if (parent / INFO).is_file() else None
 
 
+def group_of(name: str) -> str | None:
+    """MOT17 has each video three times, with the boxes of three detectors."""
+    copy = re.fullmatch(r"(.+)-(DPM|FRCNN|SDP)", name)
+    return copy[1] if copy else None
+
+
 def frames_in(folder: Path) -> Path | None:
     info = read_info(folder)
     if is_video(pictures := folder / (info.frames if info else "img1")):
@@ -58,8 +65,7 @@ def read_info(folder: Path) -> SequenceInfo | None:
         return None
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
     try:
-        with open_text(path) as file:
-            parser.read_string("\n".join(line.strip() for line in file), INFO)
+        parser.read_string("\n".join(line.strip() for line in lines_of(read_text(path))), INFO)
         fields = {key: value.strip("\"'") for name in parser.sections() for key, value in parser[name].items()}
         fps = float(fields["framerate"].replace(",", ".")) if fields.get("framerate") else None
         if fps is not None and not 0 < fps < math.inf:
