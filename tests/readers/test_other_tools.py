@@ -1,7 +1,10 @@
 """ultralytics, CVAT, SLEAP, DeepLabCut's HDF5 and Pose2Sim, on generated files; and every new format, damaged."""
 
 import json
+import os
 import pickle
+import signal
+import time
 import zipfile
 from pathlib import Path
 
@@ -12,6 +15,7 @@ import pytest
 
 from stochnet.core.errors import StochnetError
 from stochnet.media.video import write_video
+from stochnet.readers.files import hdf5
 from stochnet.skeletons import COCO_17, HALPE_26
 
 FRAMES, SIZE = 6, np.array([320, 240])
@@ -269,6 +273,14 @@ def test_hdf5_that_points_elsewhere_is_refused(here, kind):
         here.read("a.h5")
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs a copy of the process")
+@pytest.mark.parametrize("failure", [lambda file: os.kill(os.getpid(), signal.SIGKILL), lambda file: time.sleep(30)])
+def test_hdf5_on_which_the_library_crashes_or_hangs_is_refused(here, monkeypatch, failure):
+    monkeypatch.setattr(hdf5, "PATIENCE", 1)
+    with pytest.raises(StochnetError, match=r"a\.h5 is cut off or damaged"):
+        hdf5.read(Path(write_analysis()), failure)
+
+
 def write_pose2sim():
     Path("cam01_json").mkdir()
     for frame in range(FRAMES):
@@ -342,11 +354,11 @@ def test_a_cut_file_is_refused(here, kind):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", [*WITH_AN_END, *BY_LINES])
-def test_a_damaged_file_gives_sound_tracks_or_one_error(here, kind, rounds=60):
+def test_a_damaged_file_gives_sound_tracks_or_one_error(here, kind):
     source = (WITH_AN_END | BY_LINES)[kind]()
     file = first_file(source)
     whole, random = file.read_bytes(), np.random.default_rng(0)
-    for _ in range(rounds):
+    for _ in range(60):
         at, length = random.integers(len(whole)), random.integers(1, 12)
         scrap = random.choice(["-", "e9", "9" * 20, ",", " ", "\n", '"', "<", "{", "nan", "\x01", "\xff"]).encode(
             "latin-1"

@@ -1,9 +1,13 @@
 """Other tools' HDF5 files. No link is followed, no data is taken from another file, and no plugin is loaded."""
 
+import faulthandler
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import signal
+import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import h5py
 import numpy as np
@@ -14,22 +18,45 @@ from ...core.errors import StochnetError
 SUFFIXES = (".h5", ".hdf5", ".hdf", ".slp")
 BUILT_IN_FILTERS = (h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32, h5py.h5z.FILTER_LZF)
 BEST_COMPRESSION = 1100  # a little more than deflate can reach
+PATIENCE = 10  # seconds for reading a file, and one more for each megabyte
 # What h5py, json and NumPy raise when a file's content is not what its structure promises.
 DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, RuntimeError, OverflowError)
+
+Result = TypeVar("Result")
 
 
 def is_hdf5(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and path.is_file()
 
 
-@contextmanager
-def open_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Whatever goes wrong while the block interprets the file is reported as a fault of the file."""
+def read(path: Path, interpret: Callable[[h5py.File], Result]) -> Result:
+    """What `interpret` makes of the file. Whatever goes wrong on the way is reported as a fault of the file."""
+
+    def attempt() -> Result:
+        with h5py.File(path, "r", locking=False) as file, np.errstate(invalid="ignore"):
+            return interpret(file)
+
     try:
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
+        if hasattr(os, "fork") and not _survives(attempt, PATIENCE + path.stat().st_size // 2**20):
+            raise ValueError("the HDF5 library fails on it")
+        return attempt()
     except DAMAGE as error:
         raise StochnetError(f"{path} is cut off or damaged, or is in no known HDF5 format ({error}).") from error
+
+
+def _survives(attempt: Callable[[], object], seconds: int) -> bool:
+    """Some damage makes the HDF5 library crash or loop for ever, so a copy of this process tries first."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # the copy uses no other thread
+        process = os.fork()
+    if not process:
+        try:
+            faulthandler.disable()
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(seconds)
+            attempt()
+        finally:
+            os._exit(0)
+    return os.waitpid(process, 0)[1] == 0
 
 
 def names_in(group: h5py.Group) -> list[str]:

@@ -36,8 +36,7 @@ def recognises(path: Path) -> bool:
     if path.is_dir():
         return any(_predictions_in(path))
     if hdf5.is_hdf5(path):
-        with hdf5.open_hdf5(path) as file:
-            return _pandas_table(file) is not None
+        return hdf5.read(path, lambda file: _pandas_table(file) is not None)
     lines = opening(path).splitlines(keepends=True)[:LONGEST_HEADER]
     return HEADER_ROW.search(b"".join(lines)) is not None
 
@@ -127,15 +126,16 @@ def _pandas_table(file: h5py.File) -> h5py.Group | None:
 def _read_hdf5(path: Path) -> tuple[Table, Header]:
     import pandas as pd
 
-    with hdf5.open_hdf5(path) as file:
+    def cells_in(file: h5py.File) -> tuple[pd.DataFrame, Header]:
         group = _pandas_table(file)
         if group is None:
             raise ValueError("it has no table of body parts")
         frames, blocks, columns = _appendable(group) if "table" in hdf5.names_in(group) else _fixed(group)
         header = [(column[1] if len(column) == 4 else "0", column[-2], column[-1]) for column in columns]
         _columns(path, header)  # training pictures are refused before their names are taken for frames
-        with np.errstate(invalid="ignore"):
-            cells = pd.DataFrame(np.column_stack([frames, *blocks]).astype(float), columns=_names(header))
+        return pd.DataFrame(np.column_stack([frames, *blocks]).astype(float), columns=_names(header)), header
+
+    cells, header = hdf5.read(path, cells_in)
     return from_dataframe(cells, path), header
 
 

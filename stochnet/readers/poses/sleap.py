@@ -22,15 +22,15 @@ USUAL_AXES = '["track", "xy", "node", "frame"]'
 def recognises(path: Path) -> bool:
     if not hdf5.is_hdf5(path):
         return False
-    with hdf5.open_hdf5(path) as file:
-        names = set(hdf5.names_in(file))
+    names = set(hdf5.read(path, hdf5.names_in))
     return names >= ANALYSIS or names >= PROJECT
 
 
 def read(path: Path, options: InputOptions) -> Dataset:
-    with hdf5.open_hdf5(path) as file, np.errstate(invalid="ignore"):
-        is_analysis = set(hdf5.names_in(file)) >= ANALYSIS
-        return Dataset(path.stem, [_read_analysis(path, file)] if is_analysis else _read_project(path, file))
+    def clips_in(file: h5py.File) -> list[Clip]:
+        return [_read_analysis(path, file)] if set(hdf5.names_in(file)) >= ANALYSIS else _read_project(path, file)
+
+    return Dataset(path.stem, hdf5.read(path, clips_in))
 
 
 def _read_analysis(path: Path, file: h5py.File) -> Clip:

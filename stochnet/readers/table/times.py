@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DAY = 86400.0
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "days": DAY}
 CALENDAR = 1e8  # seconds; a time beyond this is a date, not a place in a recording
+LATEST = 1e20  # beyond nanoseconds since 1970
 GLANCE = 100_000  # rows that are enough to judge the unit
 CLOCK_TIME = r"^(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)$"
 YEAR_LAST = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b"
@@ -33,10 +34,12 @@ def read_seconds(table: Table, column: int, unit: str | None, tracks: np.ndarray
         return _written_times(table, column, date)
     times = table.numbers(column)
     table.refuse(np.isnan(times), column, NOT_A_TIME)
+    table.refuse(np.abs(times) > LATEST, column, "is too large for a time.")
     start = float(times.min())
     if unit not in SECONDS_IN:
         unit = _unsaid_unit(table, column, start, steps_of(tracks[:GLANCE], times[:GLANCE])[1])
-    return (times - start if start * SECONDS_IN[unit] > CALENDAR else times) * SECONDS_IN[unit]
+    seconds = (times - start if start * SECONDS_IN[unit] > CALENDAR else times) * SECONDS_IN[unit]
+    return np.where(np.abs(seconds) < 1e-15, 0, seconds)  # nothing is divided by what is zero but for rounding
 
 
 def _unsaid_unit(table: Table, column: int, start: float, steps: np.ndarray) -> str:
