@@ -34,7 +34,7 @@ def sample(
     from stochnet.tasks.moments import Moments
 
     request = Request.of({"n": n, "draw": draw, "horizon": horizon, "seed": seed})
-    moments, given = Moments.parse(at), InputOptions.of(**input_options)
+    moments, given = Moments.parse(at), InputOptions.given(**input_options)
     failed = done = 0
     for outcome in sample_files(inputs, output, run, video_run, request, moments, given, overwrite):
         if outcome.error:

@@ -58,7 +58,7 @@ def evaluate(
         stochnet.evaluate(["runs/a", "their_forecast.csv", my_function], "tracks.csv", fps=25)
     """
     asked = {"split": split, "n": n, "draw": draw, "horizon": horizon, "seed": seed, "most": most}
-    request, input_options = EvaluationRequest.of(asked | {"classifier": classifier}), InputOptions.of(**options)
+    request, input_options = EvaluationRequest.of(asked | {"classifier": classifier}), InputOptions.given(**options)
     if data is None and input_options != InputOptions():
         raise StochnetError("Input options describe --data, which is not given.")
     opened = {name: _opened(item) for name, item in _named(items).items()}

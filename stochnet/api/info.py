@@ -42,7 +42,7 @@ def info(path: PathLike | None = None, *, size: str = "small", **options: Any) -
         return bundled | {"settings by group": _explained(configure(str(path), size))}
     if hdf.is_own(path) and hdf.kind_of(path) == "forecast":
         return _forecast(Forecast.load(path))
-    return _dataset(read_any(path, InputOptions.of(**options)))
+    return _dataset(read_any(path, InputOptions.given(**options)))
 
 
 def _installation() -> dict[str, Any]:

@@ -28,4 +28,4 @@ def read(source: Source, **options: Any) -> list[Clip]:
         source: A store, or anything that `prep` takes.
         **options: The input options, such as `tracks` and `fps`.
     """
-    return open_data(source, InputOptions.of(**options), keep_frames=True, exact=True).clips
+    return open_data(source, InputOptions.given(**options), keep_frames=True, exact=True).clips

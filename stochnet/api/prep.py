@@ -38,7 +38,7 @@ def prep(
         preview: A picture on which to draw the tracks.
         **options: The input options, such as `tracks` and `fps`.
     """
-    sources, input_options = listed(sources), InputOptions.of(**options)
+    sources, input_options = listed(sources), InputOptions.given(**options)
     if not sources:
         raise StochnetError("There is no source to prepare.")
     dataset = _merged([read_any(source, input_options) for source in sources])

@@ -77,7 +77,7 @@ def train(
     given |= {**plugins.settings_of(scheme, network), **(settings or {})}
     config = _inherit(configure(preset, size or "small", given), given)
     listeners = [plugins.callback(each) for each in (*callbacks, on_validation) if each is not None]
-    input_options, is_chief = InputOptions.of(**options), this_worker().is_chief
+    input_options, is_chief = InputOptions.given(**options), this_worker().is_chief
     default = RUNS / f"{preset}-{config.scheme}"
     folder = Path(output) if output else _latest(default) if resume else None
     earlier = Run.open(folder) if folder and resume and (folder / CONFIG).exists() else None

@@ -43,7 +43,7 @@ def on_picture(picture: np.ndarray, homography: np.ndarray | None, size: tuple[i
 def shows_on_picture(homography: np.ndarray | None, units: str) -> bool:
     """Whether points in these units have a place on the scene's picture."""
     if homography is None:
-        return units != "m"
+        return units not in ("m", "um")
     return bool(np.isfinite(homography).all() and np.linalg.det(homography))
 
 

@@ -77,7 +77,7 @@ class Model:
         config = forecaster.config
         if isinstance(source, np.ndarray) and isinstance(config, PointsConfig) and config.step_frames:
             config = config.updated({"step_frames": 1})  # an array's rows are the model's own steps
-        input_options = InputOptions.of(**options)
+        input_options = InputOptions.given(**options)
         refuse_unused_rate([config], input_options)
         clips = clips_to_forecast(source, input_options, moments, config)
         examples, scenes, parts = forecast_clips(forecaster, config, clips, moments, request)

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,7 @@ import numpy as np
 from ..core import pictures
 from ..core.outputs import MARK, atomic
 from .levels import Levels, levels_of
-from .picture_decoding import PICTURE_FORMATS as PICTURE_FORMATS
 from .picture_decoding import PictureFile
-from .picture_decoding import check_size as check_size
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 # Pillow's defaults make PNGs slowly and JPEGs coarsely. Each format ignores the other's settings.
@@ -44,6 +43,16 @@ def read_picture(path: str | Path) -> np.ndarray:
     (picture,) = file.read(0, 1)
     levels = Levels() if picture.dtype == np.uint8 else levels_of([picture])
     return file.orientation.apply(levels.apply(picture))
+
+
+@dataclass(frozen=True)
+class StillPicture:
+    """A clip's background, which is read when it is called for."""
+
+    path: Path
+
+    def __call__(self) -> np.ndarray:
+        return read_picture(self.path)
 
 
 def write_picture(path: Path, picture: np.ndarray, pixel_aspect: float = 1.0) -> Path:

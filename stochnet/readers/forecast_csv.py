@@ -1,6 +1,5 @@
-"""Point forecasts as CSV, one row a point: for spreadsheets, and for scoring other tools' forecasts."""
+"""Reading point forecasts from CSV: stochnet's own, and other tools'."""
 
-import itertools
 import math
 import re
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from ..core import limits
 from ..core.errors import StochnetError
 from ..core.forecast import PointForecast
-from ..core.outputs import atomic
+from ..core.forecast_csv import COLUMNS, FORMULA
 from ..core.skeleton import Skeleton
 from .files.text import opening
 from .table.header import find_header
@@ -19,36 +18,8 @@ from .table.table import LARGEST, Table
 from .table.text_cells import read_cells
 from .table.text_layout import find_layout
 
-COLUMNS = ("source", "track", "last_frame", "sample", "probability", "frame", "joint", "x", "y")
 OPTIONAL = ("source", "probability", "joint")
 TEXTS = ("source", "track", "joint")
-# A spreadsheet would run text that starts like a formula, unless an apostrophe leads it. A signed number is harmless.
-FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@]")
-
-
-def write_csv(forecast: PointForecast, path: str | Path) -> None:
-    joints = [""] if forecast.points.shape[3] == 1 else [str(joint) for joint in range(forecast.points.shape[3])]
-    if forecast.skeleton:
-        joints = [_cell(joint) for joint in forecast.skeleton.joints]
-    with atomic(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(COLUMNS) + "\n")
-        for example, points in enumerate(forecast.points):
-            who = f"{_cell(forecast.source[example])},{_cell(forecast.track[example])},{forecast.frame[example]}"
-            chances = [""] * len(points)
-            if forecast.probability is not None:
-                chances = [f"{probability:.8g}" for probability in forecast.probability[example].tolist()]
-            heads = [f"{who},{sample},{chance}," for sample, chance in enumerate(chances)]
-            # Ten digits keep millimetres in map coordinates.
-            tails = [
-                f"{frame},{joint},".replace("%", "%%") + "%.10g,%.10g\n"
-                for frame in forecast.future_frame[example].tolist()
-                for joint in joints
-            ]
-            # One template for the whole example leaves the loop over its numbers to C.
-            known = np.isfinite(points).all(-1)
-            rows = (head + tail for head in (head.replace("%", "%%") for head in heads) for tail in tails)
-            template = "".join(itertools.compress(rows, known.ravel().tolist()))
-            file.write(template % tuple(points[known].ravel().tolist()))
 
 
 def is_forecast_csv(path: str | Path) -> bool:
@@ -111,16 +82,6 @@ def read_csv(path: str | Path) -> PointForecast:
         truth=np.full((shape[0], horizon, len(joints), 2), np.nan),
         skeleton=Skeleton("csv", tuple(joints.tolist())) if joints[0] else None,
     )
-
-
-def without_formula(text: str) -> str:
-    """With a leading apostrophe if a spreadsheet would otherwise run it."""
-    return f"'{text}" if FORMULA.match(text) else str(text)
-
-
-def _cell(text: str) -> str:
-    text = without_formula(text)
-    return '"' + text.replace('"', '""') + '"' if re.search(r"[^\w./+\-]", text) else text
 
 
 def _restored(cell: str) -> str:

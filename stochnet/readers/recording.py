@@ -1,6 +1,5 @@
 """One track or pose file, with whatever lies around it and the video that goes with it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from ..core.clip import Clip, Dataset
@@ -27,7 +26,7 @@ def read(path: Path, options: InputOptions, given_video: Path | None = None) -> 
     # A table by time is numbered by these, so that its frames are the video's.
     fps = stated_fps or (video.fps if video is not None else None)
     frame_times = scenery.times_of(video) if video is not None and not stated_fps else None
-    dataset = formats.read(path, replace(options, fps=fps), frame_times)
+    dataset = formats.read(path, options.updated({"fps": fps}), frame_times)
     _check_kind(dataset, path, options)
     if dataset.format.startswith("mot") and dataset.clips[0].first_frame == 0:
         log.warning(f"{path} has a frame 0, which MOT files do not. It is taken for the video's first frame.")

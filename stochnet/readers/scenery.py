@@ -1,7 +1,6 @@
 """Put tracks into their scene: a video, a still picture, a homography. Each is checked against the tracks."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,8 @@ from ..core.clip import Clip, Dataset, Video
 from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..core.progress import log
-from ..media.picture_files import PICTURE_FORMATS, check_size, pictures_in, read_picture
+from ..media.picture_decoding import PICTURE_FORMATS, check_size
+from ..media.picture_files import StillPicture, pictures_in
 from .files.text import read_text
 from .table.clock import extended
 from .table.rows import FRACTIONS
@@ -119,7 +119,7 @@ def _convert_units(clip: Clip) -> str | None:
 
 
 def set_background(clip: Clip, path: Path) -> None:
-    clip.background, clip.size = partial(read_picture, path.absolute()), picture_size(path)
+    clip.background, clip.size = StillPicture(path.absolute()), picture_size(path)
 
 
 def picture_size(path: Path) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """Which data a run is trained on, and finding it again."""
 
-import dataclasses
 from contextlib import suppress
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def simulated_data(config: Config) -> Dataset:
 def training_data(config: Config, data: Source, options: InputOptions, name: str | None = None) -> Dataset:
     prepared = STORES / f"{config.preset}.h5"
     if data is None and options.tracks:
-        data, options = options.tracks, dataclasses.replace(options, tracks=None)
+        data, options = options.tracks, options.updated({"tracks": None})
     if data is not None or prepared.exists():
         return open_data(
             prepared if data is None else data, options, config, TASKS[config.task].needs_frames, name=name

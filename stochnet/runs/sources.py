@@ -20,7 +20,7 @@ from ..core.parallel import ordered_map
 from ..core.progress import log
 from ..readers import read_source
 from ..readers.arrays import read_arrays
-from ..store.identity import digest_of_file, identify
+from ..store.identity import digest_of_file, digest_of_picture, identify
 from ..store.splits import assign_splits
 from ..store.store import fingerprint, read_store, write_store
 
@@ -105,9 +105,7 @@ def source_fingerprint(dataset: Dataset, options: InputOptions, *settings: objec
     """A digest of a source's content and of how it is prepared. A copy has the same, wherever it lies."""
     identify(dataset.clips)
     parts: list[object] = [clip.recording for clip in dataset.clips if clip.recording]
-    parts += ordered_map(
-        lambda background: key_of(background()), [clip.background for clip in dataset.clips if clip.background]
-    )
+    parts += ordered_map(digest_of_picture, [clip.background for clip in dataset.clips if clip.background])
     parts += [digest_of_file(options.pose_model)] if options.pose_model and options.pose_model.is_file() else []
     return f"{key_of(FINGERPRINT_KIND, fingerprint(dataset), parts, options.stabilise, *settings):016x}"
 

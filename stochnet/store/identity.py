@@ -4,7 +4,7 @@ A mark is a digest of a few frames of one video or one track. Data that shares m
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,10 @@ def _digest(video: Video) -> str:
     if files := getattr(video, "paths", None) or (hasattr(video, "path") and [video.path]):
         return f"{key_of(*map(digest_of_file, files)):016x}"
     return f"{key_of(*map(key_of, video.jpegs() if hasattr(video, 'jpegs') else video.read())):016x}"
+
+
+def digest_of_picture(picture: Callable[[], np.ndarray]) -> object:
+    return digest_of_file(picture.path) if hasattr(picture, "path") else key_of(picture())
 
 
 def marks_of_video(clip: Clip, first: float, last: float) -> np.ndarray:

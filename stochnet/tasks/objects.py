@@ -59,7 +59,7 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         super().__init__(config, clips)
         self.glimpses = Glimpses(clips, self.frames, self.timeline, config.glimpse_pixels, config.glimpse_span)
         for clip in clips:
-            if clip.tracks and not config.scale_free and len({clip.units, config.units} & {"px", "m"}) > 1:
+            if clip.tracks and not config.scale_free and len({clip.units, config.units} & {"px", "m", "um"}) > 1:
                 raise StochnetError(f"The model was trained in {config.units}, and {clip.name} is in {clip.units}.")
 
     @classmethod

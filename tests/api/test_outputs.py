@@ -196,6 +196,8 @@ def test_names_that_are_not_utf_8_work_in_every_command(walks, tiny, tmp_path):
         ["render", f"{name}.json"],
         ["render", name],
         ["info", name],
+        ["train", "tracks", "--tracks", f"{name}.csv", "--init", name, "-o", "again", *options(tiny)],
+        ["info", "again"],
     ]
     script = f"from stochnet_cli.main import main\nfor words in {commands!a}:\n"
     script += "    try:\n        main(words)\n    except SystemExit as end:\n        assert not end.code, words"

@@ -10,6 +10,8 @@ from stochnet.api.render import render
 from stochnet.core.clip import Clip
 from stochnet.core.errors import StochnetError
 from stochnet.core.forecast import PointForecast, Scene
+from stochnet.core.forecast_csv import write_csv
+from stochnet.core.forecast_file import ForecastFile
 from stochnet.core.skeleton import Skeleton
 from stochnet.drawing import canvas, curves, flow, paths, skeletons
 from stochnet.drawing.grid import tile
@@ -17,7 +19,6 @@ from stochnet.drawing.overview import write_overview
 from stochnet.drawing.records import read_log, read_results
 from stochnet.drawing.views import VIEWS
 from stochnet.media.video import open_video, read_picture, write_video
-from stochnet.readers.forecast_csv import write_csv
 from stochnet.tasks.frame_forecast import FrameForecast
 
 BLACK = np.zeros((120, 160, 3), np.uint8)
@@ -209,9 +210,15 @@ def test_results_with_nothing_to_draw(tmp_path, text):
         render(tmp_path / "r.json")
 
 
+def overview(forecast, clip, folder):
+    forecast.save(folder / "forecast.h5")
+    with ForecastFile(folder / "forecast.h5") as file:
+        return write_overview(file, clip, folder)
+
+
 def test_the_overview_draws_each_forecast_on_its_own_frame(tmp_path):
     video = open_video(write_video(tmp_path / "in.png", (BLACK + 20 * index for index in range(10)), 10))
-    still, movie = write_overview(objects((3, 4, 5, 9)), Clip("s", video=video, first_frame=1), tmp_path)
+    still, movie = overview(objects((3, 4, 5, 9)), Clip("s", video=video, first_frame=1), tmp_path)
     assert read_picture(still)[800, 1000, 0] == round(40 * canvas.SCENE_BRIGHTNESS)
     drawn = np.array(list(open_video(movie).read()), float)
     np.testing.assert_allclose(drawn[:, 400, 500, 0] / canvas.SCENE_BRIGHTNESS, 20 * np.arange(2, 9), atol=5)
@@ -222,8 +229,8 @@ def test_the_overview_draws_each_forecast_on_its_own_frame(tmp_path):
     ("make", "names"),
     [(objects, ["futures.png"]), *((make, ["futures-0.mp4", "futures-1.mp4"]) for make in (bodies, frames))],
 )
-def test_the_overview_without_a_clip(tmp_path, make, names):
-    assert write_overview(make((4, 5)), None, tmp_path) == [tmp_path / name for name in names]
+def test_the_overview_without_a_video(tmp_path, make, names):
+    assert overview(make((4, 5)), Clip("s"), tmp_path) == [tmp_path / name for name in names]
 
 
 def test_importing_is_light():

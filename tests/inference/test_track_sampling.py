@@ -24,12 +24,12 @@ def scene(objects=5, steps=8):
 
 
 def test_twenty_random_draws_begin_with_the_five(model, bundled, walks):
-    for forecaster in (model, bundled):
-        few, many = (forecaster.sample(walks, n, at=40, draw="random", fps=2.5) for n in (5, 20))
+    for forecaster, fps in ((model, None), (bundled, 2.5)):
+        few, many = (forecaster.sample(walks, n, at=40, draw="random", fps=fps) for n in (5, 20))
         np.testing.assert_allclose(many.samples[:, :5], few.samples, atol=1e-3)
         assert many.probability is None
         assert np.ptp(many.samples[:, :, -1], axis=1).min() > 0
-        assert not np.allclose(forecaster.sample(walks, 5, at=40, draw="random", fps=2.5, seed=1).samples, few.samples)
+        assert not np.allclose(forecaster.sample(walks, 5, at=40, draw="random", fps=fps, seed=1).samples, few.samples)
 
 
 def test_a_seed_gives_the_same_futures_at_any_batch_size(model, walks_run, walks):

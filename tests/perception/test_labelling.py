@@ -74,7 +74,7 @@ def test_joints_match_the_true_ones_left_and_right_included(real_data, options, 
 
 @pytest.mark.parametrize("stabilise", [False, True])
 def test_rows_never_depend_on_later_frames(options, keeper, stabilise):
-    options = dataclasses.replace(options, stabilise=stabilise)
+    options = options.updated({"stabilise": stabilise})
     short = label_clip(clip_of(keeper[:7]), options)
     long = label_clip(clip_of(keeper[:7] + [np.zeros_like(keeper[0])] * 8 + keeper[30:33]), options)
     np.testing.assert_array_equal(short.tracks[0].points, long.tracks[0].points[:7])
@@ -134,7 +134,7 @@ def test_a_tiny_clip_of_jumping_jacks(real_data, options):
 
 def test_stabilised_points_and_video_agree_and_stand_still(options, keeper):
     shaken = [keeper[35][:, shift : shift + 280] for shift in (0, 12, 4, 24)]
-    clip = label_clip(clip_of(shaken), dataclasses.replace(options, stabilise=True))
+    clip = label_clip(clip_of(shaken), options.updated({"stabilise": True}))
     assert np.ptp(clip.tracks[0].points[:, NECK], axis=0).max() < 5
     for frame in clip.video.read():
         assert np.abs(frame[:, 30:].astype(int) - shaken[0][:, 30:]).mean() < 3

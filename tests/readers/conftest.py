@@ -19,7 +19,7 @@ class Folder:
         return path
 
     def read(self, path, **options):
-        return read_source(Path(path), InputOptions.of(**options))
+        return read_source(Path(path), InputOptions.given(**options))
 
     def clip(self, path, **options):
         (clip,) = self.read(path, **options).clips

@@ -11,7 +11,7 @@ TABLE = pd.DataFrame({"frame": [0, 1], "id": [7, 7], "x": [1.5, 2.5], "y": [3, 4
 
 
 def read(frame, **options):
-    (clip,) = read_dataframe(frame, InputOptions.of(**options)).clips
+    (clip,) = read_dataframe(frame, InputOptions.given(**options)).clips
     return clip
 
 

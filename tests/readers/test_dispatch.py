@@ -42,7 +42,7 @@ def make(tmp_path, monkeypatch):
 
 
 def read(path, **options):
-    return read_source(Path(path), InputOptions.of(**options))
+    return read_source(Path(path), InputOptions.given(**options))
 
 
 def sequence(name):

@@ -5,8 +5,9 @@ import pytest
 
 from stochnet.core.errors import StochnetError
 from stochnet.core.forecast import PointForecast
+from stochnet.core.forecast_csv import write_csv
 from stochnet.core.skeleton import Skeleton
-from stochnet.readers.forecast_csv import is_forecast_csv, read_csv, write_csv
+from stochnet.readers.forecast_csv import is_forecast_csv, read_csv
 
 HEADER = "source,track,last_frame,sample,probability,frame,joint,x,y"
 ROWS = ["s,a,5,0,0.25,6,,1,2", "s,a,5,0,0.25,7,,3,4", "s,a,5,1,0.75,6,,5,6", "s,a,5,1,0.75,7,,7,8"]

@@ -29,7 +29,7 @@ BY_TIME = "Time (s);Track ID;X (m);Y (m)\n0,0;a;1,5;2\n0,1;a;2,5;3\n0,3;a;3,5;4\
 def read(tmp_path):
     def read(text, name="tracks.txt", **options):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_source(tmp_path / name, InputOptions.of(**options))
+        return read_source(tmp_path / name, InputOptions.given(**options))
 
     return read
 

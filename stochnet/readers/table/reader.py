@@ -148,7 +148,7 @@ def _tried(read: Callable[[InputOptions], Dataset], options: InputOptions, way: 
         f"{role}={name}" for role, name in (parse_columns(options.columns) | (way.columns or {})).items()
     )
     try:
-        read(replace(options, columns=None if way.format else columns, format=way.format or options.format))
+        read(options.updated({"columns": None if way.format else columns, "format": way.format or options.format}))
     except StochnetError:
         return None
     return f"If {way.meaning}, use " + (f"--format {way.format}" if way.format else f"--columns {shlex.quote(columns)}")
