@@ -101,7 +101,7 @@ def test_from_a_raw_clip_to_animated_futures(real_data, pose_run, tmp_path, cli)
 
 
 def test_short_clips_are_told_the_horizon_that_fits(cli):
-    assign_splits(people := synthetic_poses(8, exercise=27))  # 40 frames hold seven poses 0.2 s apart
+    assign_splits(people := synthetic_poses(8, exercise=17))  # 30 frames hold five poses 0.2 s apart
     write_store(people, Path("short.h5"))
     status, _, err = cli("train", "pose", "--data", "short.h5", "--set", "crops=0")
-    assert (status, "--horizon 4." in err) == (2, True)
+    assert (status, "--horizon 3." in err) == (2, True)

@@ -101,8 +101,8 @@ class BodiesTask(PointsTask[BodiesConfigType]):
     def data_name(self, name: str) -> str:
         return f"{name}-rendered" if self.config.rendered and self.config.crops else name
 
-    def _windows(self, split: str, stride: int | None, history: int, horizon: int) -> Windows:
-        return self._with_enough_joints(super()._windows(split, stride, history, horizon))
+    def _windows(self, rows: np.ndarray, stride: int | None, known_step: int = 0) -> Windows:
+        return self._with_enough_joints(super()._windows(rows, stride, known_step))
 
     def windows_at(self, moments: Moments) -> Windows:
         asked = super().windows_at(moments)

@@ -125,15 +125,15 @@ class PointsTask(Task[PointsConfigType]):
     def windows(self, split: str, stride: int | None = None) -> Windows:
         """Whole windows. Data in which nothing lasts that long is scored with a shorter history."""
         config = self.config
-        windows = self._windows(split, stride, max(config.history, config.min_history), config.horizon)
-        if len(windows) or config.unbroken:
-            return windows
-        return self._windows(split, stride, max(min(2, config.history), config.min_history), config.horizon)
+        rows = self._rows(split, max(config.history, config.min_history), config.horizon)
+        if not (len(rows) or config.unbroken):
+            rows = self._rows(split, max(min(2, config.history), config.min_history), config.horizon)
+        return self._windows(rows, stride, config.horizon)
 
     def advice_for_short_data(self) -> str:
         """A somewhat shorter horizon is often all that it takes."""
         line = self.timeline
-        since, until = line.stretches()
+        _, since, until = line.stretches()
         longest = int(((until - since) / self.step[line.clip]).max() + 1e-6)
         horizon = longest - (self.config.history if self.config.unbroken else min(2, self.config.history)) + 1
         if 0 < horizon < self.config.horizon:
@@ -141,20 +141,32 @@ class PointsTask(Task[PointsConfigType]):
         return super().advice_for_short_data()
 
     def training_windows(self, split: str, stride: int | None = None) -> Windows:
-        if self.config.unbroken or not self.masks:
+        """A stretch that is too short for a whole window gives those that have half of it still to come."""
+        config, line = self.config, self.timeline
+        if config.unbroken or not self.masks:
             return self.windows(split, stride)
-        return self._windows(split, stride, min(2, self.config.history), 1)
+        whole = self._rows(split, max(config.history, config.min_history), config.horizon)
+        stretch, since, until = line.stretches()
+        start, stop = self._periods(split)[line.track].T
+        steps = (np.minimum(until, stop) - np.maximum(since, start)) / self.step[line.clip]
+        partial = self._rows(split, min(2, config.history), np.clip(np.floor(steps / 2), 1, config.horizon))
+        return self._windows(np.union1d(whole, partial[~np.isin(stretch[partial], stretch[whole])]), stride)
 
-    def _windows(self, split: str, stride: int | None, history: int, horizon: int) -> Windows:
-        """Those with at least so many steps without a long gap, of which the last is known."""
+    def _rows(self, split: str, history: int, horizon: np.ndarray | int) -> np.ndarray:
+        """Those that have so many steps before and after them, within the split and without a long gap."""
         line = self.timeline
         start, stop = self._periods(split)[line.track].T
-        since, until = line.stretches()
-        first, last = self.frames_after(self._of_rows(np.arange(len(line.frame))), np.array([1 - history, horizon])).T
-        rows = np.flatnonzero((first + 1e-6 >= np.maximum(since, start)) & (last - 1e-6 <= np.minimum(until, stop)))
-        _, track_starts, which = np.unique(line.track[rows], return_index=True, return_inverse=True)
-        rows = rows[(rows - rows[track_starts][which]) % (stride or self.config.stride) == 0]
-        return self._of_rows(rows[~line.in_gap(line.track[rows], self._on_frames(last[rows]))])
+        _, since, until = line.stretches()
+        every = self._of_rows(np.arange(len(line.frame)))
+        first, last = (self.frames_after(every, np.reshape(steps, (-1, 1)))[:, 0] for steps in (1 - history, horizon))
+        return np.flatnonzero((first + 1e-6 >= np.maximum(since, start)) & (last - 1e-6 <= np.minimum(until, stop)))
+
+    def _windows(self, rows: np.ndarray, stride: int | None, known_step: int = 0) -> Windows:
+        """Every so many of each track's rows, but for those whose `known_step` falls into a gap."""
+        _, track_starts, which = np.unique(self.timeline.track[rows], return_index=True, return_inverse=True)
+        windows = self._of_rows(rows[(rows - rows[track_starts][which]) % (stride or self.config.stride) == 0])
+        frames = self._on_frames(self.times(windows, known_step, known_step)[:, 0])
+        return windows[~self.timeline.in_gap(windows.track, frames)]
 
     def windows_at(self, moments: Moments) -> Windows:
         line = self.timeline
@@ -179,7 +191,8 @@ class PointsTask(Task[PointsConfigType]):
         for index in np.intersect1d(self._timed, windows.clip).astype(int):
             clip, own = self.clips[index], windows.clip == index
             frames = frames.astype(float)
-            frames[own] = clip.frames_at(clip.seconds(windows.frame[own, None]) + self.config.step_seconds * steps)
+            seconds = self.config.step_seconds * np.broadcast_to(steps, frames.shape)[own]
+            frames[own] = clip.frames_at(clip.seconds(windows.frame[own, None]) + seconds)
         return frames
 
     def _steps_to(self, windows: Windows, frames: np.ndarray) -> np.ndarray:

@@ -57,11 +57,11 @@ class Timeline:
         cut._last_frame = self.frame[self.first_row[:-1] + np.maximum(counts - 1, 0)]
         return cut
 
-    def stretches(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the first and the last frame of the stretch without long gaps that it lies in."""
+    def stretches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row, the number of its stretch without long gaps, and that stretch's first and last frame."""
         starts = np.append(True, ~self._bridged[:-1])
         stretch = np.cumsum(starts) - 1
-        return self.frame[starts][stretch], self.frame[~self._bridged][stretch]
+        return stretch, self.frame[starts][stretch], self.frame[~self._bridged][stretch]
 
     def row(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
         """The track's last row at or before a frame; its first row for earlier frames."""

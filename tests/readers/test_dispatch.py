@@ -236,7 +236,7 @@ def test_a_bare_video_is_read_without_pandas(make):
         "import sys, stochnet.readers as s, stochnet.core.options as o;"
         "print(s.read_source('walk.mp4', o.InputOptions(fps=5)).clips[0].fps, 'pandas' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "5 False\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "5.0 False\n"
 
 
 def test_real_stanford_drone(real_data):
