@@ -3,6 +3,7 @@
 `on_tensorflow` and `on_jax` offer the same names, and only the one in use is imported.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,13 @@ replicas = _backend.replicas
 def best_precision() -> str:
     _, capability = gpu() or ("", 0)
     return "mixed_bfloat16" if capability >= 8 else "mixed_float16" if capability >= 7 else "float32"
+
+
+def steps_per_call(model: keras.Layer) -> int:
+    """A quick step ends about as soon as Python can ask for the next, so a call takes up to this many."""
+    if gpu():
+        return sys.maxsize
+    return 5 if model.count_params() < 5_000_000 else 1  # no more, since Ctrl-C waits for the call to end
 
 
 def describe() -> str:

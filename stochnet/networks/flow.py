@@ -6,7 +6,6 @@ from ..layers.basic import Tensor, conv, dense, joined, signed, split_draws, thr
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
-from ..layers.narrow import NarrowConv
 from ..layers.upsampling import SkipDecoder, double
 from ..tasks.frames import FramesBatch, FramesConfig
 from ..tasks.motion import CANDIDATES
@@ -28,7 +27,7 @@ class FlowNetwork(Network, name="flow"):
         self.decoder = SkipDecoder([max(4, round(config.width * share)) for share in shares])
         self.rhythm = [dense(32), dense(3, None)] if config.measured_flow else []
         self.top = dense(2 * config.width)
-        self.output_layer = NarrowConv(2 + CANDIDATES if config.measured_flow else 2, gain=0.1)
+        self.output_layer = conv(2 + CANDIDATES if config.measured_flow else 2, activation=None, gain=0.1)
         if self.scheme.uses_posterior:
             self.recognition = [conv(width, stride=2) for width in (16, 32, 64, 64)]
             self.posterior_head = GaussianHead(config.latent)

@@ -17,8 +17,6 @@ from ..tasks.task import Arrays
 from .objective import Objective
 
 STACK_BYTES = 2**24
-CPU_DEPTH = 5  # Ctrl-C waits for the call to end
-SMALL_NETWORK = 5_000_000  # weights
 
 
 class Loader:
@@ -33,7 +31,7 @@ class Loader:
         size = len(self._share) * sum(
             math.prod(sides) * np.dtype(kind).itemsize for sides, kind in self.config.shapes().values()
         )
-        most = max(1, min(steps_per_call(objective), STACK_BYTES // size))
+        most = max(1, min(backend.steps_per_call(objective.model), STACK_BYTES // size))
         self.depth = max(count for count in range(1, min(most, period) + 1) if period % count == 0)
 
     def _shuffled(self, epoch: int) -> np.ndarray:
@@ -74,10 +72,3 @@ class Loader:
 def processes_needed() -> int:
     """Threads keep up with a CPU. To feed a GPU they would queue for the interpreter, so processes are forked."""
     return min(CORES - 1, 32) if backend.gpu() and sys.platform == "linux" else 0
-
-
-def steps_per_call(objective: Objective) -> int:
-    """A quick step ends about as soon as Python can ask for the next, so a call takes up to this many."""
-    if backend.gpu():
-        return sys.maxsize
-    return CPU_DEPTH if objective.model.count_params() < SMALL_NETWORK else 1

@@ -5,7 +5,6 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from stochnet import backend
-from stochnet.layers.narrow import NarrowConv
 from stochnet.layers.upsampling import double, double_smoothly
 from stochnet.layers.volumes import halving
 from stochnet.layers.warp import warp, warp_error
@@ -71,19 +70,6 @@ def test_the_packed_error_is_that_of_the_warp():
 def test_fusing_changes_nothing(function, shapes):
     arrays = [RANDOM.normal(0, 2, shape).astype(np.float32) for shape in shapes]
     assert_alike(with_gradients(function, *arrays, compiled=True), with_gradients(function, *arrays, compiled=False))
-
-
-@pytest.mark.parametrize(("filters", "width"), [(2, 8), (2, 6), (2, 7), (7, 8)])
-def test_a_narrow_convolution_is_a_plain_one(filters, width):
-    from keras import ops
-
-    layer, features = NarrowConv(filters, 1.0), RANDOM.normal(0, 1, (2, 3, width, 5)).astype(np.float32)
-    layer.build(features.shape)
-    layer.bias.assign(RANDOM.normal(0, 1, filters))
-    plain = with_gradients(
-        lambda given: ops.conv(given, layer.kernel, 1, "same") + layer.bias, features, compiled=False
-    )
-    assert_alike(with_gradients(layer, features, compiled=True), plain)
 
 
 def test_two_frames_are_halved_as_by_a_3d_convolution():

@@ -100,4 +100,4 @@ def test_short_tracks_train_and_what_is_not_scored_is_counted(cli, cases, tiny):
 def test_penn_actions_jumping_jacks_train(real_data):
     task = PoseTask.fitted(configure("pose"), stochnet.read(real_data / "pose/penn_action"))
     jacks = {index for index, clip in enumerate(task.clips) if clip.label == "jumping_jacks"}
-    assert len(jacks & set(task.training_windows("all").clip.tolist())) == len(jacks) == 112
+    assert len(jacks & set(task.training_windows("all", stride=1).clip.tolist())) == len(jacks) == 112

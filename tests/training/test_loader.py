@@ -36,9 +36,9 @@ def interrupt(entry):
 
 
 def test_the_gpu_pipeline_trains_alike_and_resumes_exactly(tmp_path, monkeypatch):
-    monkeypatch.setattr(loader, "steps_per_call", lambda *_: 1)
+    monkeypatch.setattr(loader.backend, "steps_per_call", lambda *_: 1)
     plain = trained(tmp_path / "plain")
-    monkeypatch.setattr(loader, "steps_per_call", lambda *_: 5)
+    monkeypatch.setattr(loader.backend, "steps_per_call", lambda *_: 5)
     monkeypatch.setattr(loader, "processes_needed", lambda: 2)
     unbroken = trained(tmp_path / "unbroken")
     with pytest.raises(KeyboardInterrupt):
