@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 
+from stochnet.core import hdf
 from stochnet.core.errors import StochnetError
 from stochnet.core.skeleton import Skeleton
 from stochnet.skeleton import convert
@@ -27,7 +28,7 @@ def test_known_skeletons_are_symmetric_and_split_into_five_parts(skeleton):
     assert set(skeleton.parts) == {"torso", "left_arm", "right_arm", "left_leg", "right_leg"}
     assert sorted(sum(skeleton.parts.values(), ())) == list(range(len(skeleton.joints)))
     assert skeleton.name == "penn-action" or skeleton.name.endswith(f"-{len(skeleton.joints)}")
-    assert Skeleton.from_json(json.loads(json.dumps(dataclasses.asdict(skeleton)))) == skeleton
+    assert hdf.checked(Skeleton, json.loads(json.dumps(dataclasses.asdict(skeleton)))) == skeleton
 
 
 def test_joints_are_matched_by_name_and_the_neck_is_derived():

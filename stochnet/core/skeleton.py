@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 LIMB_JOINTS = {
     "arm": ("shoulder", "elbow", "wrist", "pinky", "index", "thumb"),
@@ -42,17 +41,6 @@ class Skeleton:
         for joint, number in index.items():
             parts[_part_of(joint)] = (*parts.get(_part_of(joint), ()), number)
         return cls(name, tuple(joints), limbs, pairs, parts)
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Skeleton":
-        """The inverse of `dataclasses.asdict`."""
-        return cls(
-            fields["name"],
-            tuple(fields["joints"]),
-            tuple((a, b) for a, b in fields["limbs"]),
-            tuple((a, b) for a, b in fields["mirror_pairs"]),
-            {part: tuple(joints) for part, joints in fields["parts"].items()},
-        )
 
 
 def _right_names(joint: str) -> list[str]:
