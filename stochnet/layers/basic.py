@@ -33,6 +33,11 @@ def head(units: int, gain: float = 0.1) -> keras.layers.Dense:
     return dense(units, None, gain, dtype="float32")
 
 
+def residual_block(width: int) -> list[keras.Layer]:
+    """Layers whose output is added to their input."""
+    return [keras.layers.LayerNormalization(), dense(width, "gelu"), dense(width, None, 0.5)]
+
+
 def conv(
     filters: int,
     kernel: int | tuple[int, int] = 3,

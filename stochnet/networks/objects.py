@@ -3,42 +3,65 @@
 import keras
 from keras import ops
 
-from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, signed, through
+from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, split_draws, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
 from ..layers.paths import squashed, velocities
+from ..tasks.cues import SPANS
+from ..tasks.memory import BEFORE
 from ..tasks.objects import ObjectsBatch, ObjectsConfig
 from .network import Network, Tensors
 
 HEADS = 4
+POINTER = 16  # the size of the keys by which a future chooses among recalled paths
+HALF_STEP = SPANS.tolist().index(0.5)
 
 
-class Crowd(keras.Layer):
-    """The object attends to its neighbours' pasts."""
+class Attention(keras.Layer):
+    """The object attends to a set of things, any of which may be missing."""
 
     def __init__(self, width: int) -> None:
         super().__init__(autocast=False)
         self.embed = [dense(width), dense(width)]
         self.query, self.key = dense(width, None, 0.5), dense(width, None, 0.5)
 
-    def call(self, own: Tensor, own_steps: Tensor, neighbours: Tensor) -> Tensor:
-        present, steps = neighbours[..., 2:], velocities(neighbours)
-        relative = (steps - own_steps[:, None]) * present
-        described = ops.concatenate(
-            [squashed(neighbours[..., :2]) / 2, squashed(steps), squashed(relative), present], -1
-        )
-        values = through(self.embed, flat(described, 2))
-        _, count, width = values.shape
+    def call(self, own: Tensor, things: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """What it takes from `things` [B, M, F], of which some are `present` [B, M, 1]; and their features."""
+        features = through(self.embed, things)
+        width = features.shape[-1]
         queries, keys, values = (
             ops.reshape(each, (-1, each.shape[1], HEADS, width // HEADS))
-            for each in (self.query(own)[:, None], self.key(values), values)
+            for each in (self.query(own)[:, None], self.key(features), features)
         )
-        affinity = ops.sum(queries * keys, axis=-1)
-        logits = ops.cast(affinity, "float32") / (width // HEADS) ** 0.5 - 1e4 * (1 - present[:, :, -1])
-        # One more slot, which holds nothing, takes the attention when nobody matters or nobody is there.
-        attention = ops.softmax(ops.pad(logits, [(0, 0), (0, 1), (0, 0)]), axis=1)[:, :count, :, None]
-        return flat(ops.sum(ops.cast(attention, values.dtype) * values, axis=1))
+        affinity = ops.cast(ops.sum(queries * keys, axis=-1), "float32") / (width // HEADS) ** 0.5
+        attention = among_present(affinity, present, axis=1)[..., None]
+        return flat(ops.sum(ops.cast(attention, values.dtype) * values, axis=1)), features
+
+
+def among_present(logits: Tensor, present: Tensor, axis: int) -> Tensor:
+    """A softmax with one more slot, which takes the attention when nothing matters or nothing is there."""
+    padding = [(0, int(each == axis)) for each in range(len(logits.shape))]
+    shares = ops.softmax(ops.pad(logits - 1e4 * (1 - present), padding), axis=axis)
+    return shares[(*[slice(None)] * axis, slice(-1))]
+
+
+def describe_neighbours(neighbours: Tensor, own_steps: Tensor) -> Tensor:
+    present, steps = neighbours[..., 2:], velocities(neighbours)
+    relative = (steps - own_steps[:, None]) * present
+    return flat(
+        ops.concatenate([squashed(neighbours[..., :2]) / 2, squashed(steps), squashed(relative), present], -1), 2
+    )
+
+
+def describe_recalled(recalled: Tensor, traits: Tensor, velocity: Tensor) -> tuple[Tensor, Tensor]:
+    """Each recalled path's features, and how its steps [B, M, 2 T] differ from the object's present one."""
+    paths, lead = recalled[..., :2], len(BEFORE)
+    present, velocity = traits[..., :1, None], velocity[:, None, None]
+    turns = (paths[:, :, lead:] - paths[:, :, lead - 1 : -1] - velocity) * present
+    beside = (paths[:, :, :lead] - BEFORE[:, None].astype("float32") * velocity) * present
+    features = [flat(2 * squashed(turns), 2), flat(squashed(beside), 2), recalled[..., 2], traits]
+    return ops.concatenate(features, -1), flat(turns, 2)
 
 
 class ObjectsNetwork(Network, name="objects"):
@@ -52,12 +75,17 @@ class ObjectsNetwork(Network, name="objects"):
         if config.glimpses:
             self.inception = Inception(config.encoder_width, config.encoder_depth, config.encoder_stages)
             self.scene = dense(width // 4, gain=0.5)
-        self.crowd = Crowd(HEADS * max(1, width // 16)) if config.neighbours else None
+        self.crowd = Attention(HEADS * max(1, width // 16)) if config.neighbours else None
         self.top = dense(width)
         if self.scheme.uses_posterior:
             self.recognition, self.posterior_head = [dense(width), dense(width)], GaussianHead(config.latent)
-        self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
-        self.decoder = [dense(width), head(2 * config.horizon)]
+        narrow = config.decoder_width or width
+        self.from_summary, self.from_latent = dense(narrow, None, 0.7), dense(narrow, None, 0.7, use_bias=False)
+        self.decoder = [dense(narrow), head(2 * config.horizon)]
+        self.blocks = [residual_block(width) for _ in range(config.depth)]
+        if config.memory:
+            self.memory = Attention(HEADS * max(1, width // 12))
+            self.memory_keys, self.memory_queries = head(POINTER, 0.5), head(POINTER + config.horizon, 0.5)
 
     def load_pretrained(self) -> None:
         if self.settings.imagenet and self.settings.glimpses:
@@ -67,16 +95,30 @@ class ObjectsNetwork(Network, name="objects"):
         past = inputs["past"]
         steps = velocities(past)
         changes = (steps - steps[:, -1:]) * past[..., 2:]
-        parts = [
-            through(self.motion, flat(ops.concatenate([past[..., :2] / 4, steps, 2 * changes, past[..., 2:]], -1)))
-        ]
+        own = [flat(ops.concatenate([past[..., :2] / 4, steps, 2 * changes, past[..., 2:]], -1))]
+        velocity = steps[:, -1]
+        if self.settings.cues:
+            recent = inputs["recent"]
+            velocity = recent[:, HALF_STEP, :2]
+            faster = 2 * squashed(2 * (recent[:, :-1, :2] - velocity[:, None]))
+            own += [flat(squashed(recent[..., :2])), flat(faster), recent[..., 2], inputs["traits"]]
+        parts, context = [through(self.motion, joined(own, self.compute_dtype))], {"velocity": velocity}
         if self.crowd is not None:
-            parts.append(self.crowd(parts[0], steps, inputs["neighbours"]))
+            neighbours = inputs["neighbours"]
+            parts.append(self.crowd(parts[0], describe_neighbours(neighbours, steps), neighbours[:, :, -1, 2:])[0])
+        if self.settings.memory:
+            present = inputs["recalled_traits"][..., :1]
+            things, turns = describe_recalled(inputs["recalled"], inputs["recalled_traits"], velocity)
+            taken, features = self.memory(parts[0], things, present)
+            parts += [taken, ops.mean(present, axis=1)]
+            context |= {"turns": turns, "keys": self.memory_keys(features), "recalls": present[..., 0]}
         if self.settings.glimpses:
             scene = self.scene(flat(self.inception(signed(inputs["glimpses"], self.compute_dtype))[-1]))
             parts.append(scene * ops.cast(inputs["pictured"][:, None], scene.dtype))
         summary = self.top(joined(parts, self.compute_dtype))
-        return {"summary": summary, "shared": self.from_summary(summary), "velocity": steps[:, -1]}
+        for block in self.blocks:
+            summary += through(block, summary)
+        return context | {"summary": summary, "shared": self.from_summary(summary)}
 
     def posterior(self, context: Tensors, inputs: ObjectsBatch) -> Gaussian:
         mean_velocities = inputs["target"][:, :, 0] / ops.arange(1, self.settings.horizon + 1, dtype="float32")[:, None]
@@ -88,6 +130,12 @@ class ObjectsNetwork(Network, name="objects"):
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
         """Velocities, as changes to the last observed one, summed into offsets [B, K, T, 1, 2]."""
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
-        changes = through(self.decoder, merge_draws(hidden))
-        changes = ops.reshape(changes, (-1, latents.shape[1], self.settings.horizon, 1, 2))
+        hidden, shape = self.decoder[0](merge_draws(hidden)), (-1, latents.shape[1], self.settings.horizon, 1, 2)
+        changes = ops.reshape(self.decoder[1](hidden), shape)
+        if self.settings.memory:
+            # Each future may follow some of the recalled paths, and trust them more at some steps than at others.
+            asked = split_draws(self.memory_queries(hidden), latents.shape[1])
+            affinity = ops.matmul(asked[..., :POINTER], ops.swapaxes(context["keys"], 1, 2)) / POINTER**0.5
+            followed = ops.matmul(among_present(affinity, context["recalls"][:, None], axis=2), context["turns"])
+            changes += ops.reshape(followed, shape) * ops.sigmoid(asked[..., POINTER:, None, None])
         return ops.cumsum(changes + context["velocity"][:, None, None, None], axis=2)

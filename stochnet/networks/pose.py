@@ -8,7 +8,7 @@ import keras
 from keras import ops
 
 from ..layers.alexnet import AlexNet
-from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, signed, through
+from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, through
 from ..layers.recurrent import State, Structure, WholeBody
 from ..tasks.bodies import BodiesBatch
 from ..tasks.pose import PoseConfig
@@ -108,10 +108,7 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         super().__init__(config)
         width = config.width
         self.embed = dense(width, None, 0.7)
-        self.blocks = [
-            [keras.layers.LayerNormalization(), dense(width, "gelu"), dense(width, None, 0.5)]
-            for _ in range(config.depth)
-        ]
+        self.blocks = [residual_block(width) for _ in range(config.depth)]
         self.norm = keras.layers.LayerNormalization()
         self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
         self.decoder = [dense(max(1, width // 2)), head(2 * self.joints * config.horizon)]

@@ -18,6 +18,8 @@ def settings_of_version_1(task: str, settings: dict[str, Any]) -> dict[str, Any]
     kept = {name: value for name, value in settings.items() if task != "video" or name not in IGNORED_BY_VIDEO}
     if settings.get("preset") in ("drone", "sdd", "eth-ucy"):
         kept["unbroken"] = True
+    if settings.get("scale_free") is True:
+        kept["crowd_speed"] = True
     for name, field in TASKS.named(task).config_type.model_fields.items():
         for bound in field.metadata:
             if hasattr(bound, "le") and isinstance(kept.get(name), int | float):

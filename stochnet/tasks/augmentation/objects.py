@@ -31,14 +31,16 @@ def retimed(times: np.ndarray, config: ObjectsAugmentation, draws: Draws) -> np.
     return np.where(places < 0, NEVER, np.take_along_axis(times, np.maximum(places, 0), 1))
 
 
+def sheared(config: ObjectsAugmentation, draws: Draws) -> np.ndarray:
+    """For each example, s such that z + s conj(z) stretches the plane along one axis, as perspective does."""
+    return np.tanh(config.stretch * draws.normal() / 2) * np.exp(2j * np.pi * draws.uniform())
+
+
 def disturbed(
     path: np.ndarray, crowd: np.ndarray, scale: float, config: ObjectsAugmentation, draws: Draws
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Imitate other cameras and trackers: perspective, noise, lone objects, young tracks and lost frames."""
+    """Imitate other trackers: noise, lone objects, young tracks and lost frames."""
     history = crowd.shape[-1]
-    if config.stretch:
-        shear = np.tanh(config.stretch * draws.normal() / 2) * np.exp(2j * np.pi * draws.uniform())
-        path, crowd = path + shear[:, None] * path.conj(), crowd + shear[:, None, None] * crowd.conj()
     if config.jitter:
         spread = config.jitter * scale * np.maximum(draws.uniform(1, low=-1), 0)
         noise = spread * (draws.normal(path.shape[1]) + 1j * draws.normal(path.shape[1]))
@@ -48,6 +50,14 @@ def disturbed(
     lost = draws.chance(config.blind / 4)[:, None] & draws.chance(0.3, history - 1)
     path[:, : history - 1][young | lost] = np.nan
     return path, crowd
+
+
+def ages(past: np.ndarray, config: ObjectsAugmentation, draws: Draws) -> np.ndarray:
+    """The steps for which each object has been seen. Some are made younger than a step, by changing `past` in place."""
+    newborn, part = draws.chance(config.blind / 2), draws.uniform()
+    past[newborn, :-1] = np.nan
+    whole = past.shape[1] - 1 - np.isfinite(past).argmax(1)
+    return whole + part
 
 
 def tint(views: np.ndarray, spread: float, draws: Draws) -> None:
