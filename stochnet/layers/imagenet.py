@@ -6,6 +6,7 @@ from ..core.errors import StochnetError
 from .inception import Inception
 
 REPOSITORY = "timm/inception_v3.tv_in1k"
+REVISION = "393d84cc85c467d8fbc0dc81a65c04e87a32572c"
 NORM_EPSILON = 1e-3
 
 
@@ -16,9 +17,10 @@ def imagenet_weights() -> dict[str, np.ndarray]:
     except ImportError as error:
         raise StochnetError("ImageNet weights need the `imagenet` extra: pip install '.[imagenet]'.") from error
     try:
-        return load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
-    except OSError as error:
+        path = hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION, token=False)
+    except Exception as error:  # a cut download raises an error of whichever HTTP library this version uses
         raise StochnetError(f"The ImageNet weights ({REPOSITORY}) could not be fetched: {error}") from error
+    return load_file(path)
 
 
 def load_imagenet(encoder: Inception) -> None:
