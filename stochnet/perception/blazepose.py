@@ -12,12 +12,8 @@ import numpy as np
 from ..core import limits, pictures
 from ..core.errors import StochnetError
 from ..core.runtime import muted
+from .model_files import POSE_LANDMARKER
 
-MODEL_URL = (
-    "https://storage.googleapis.com/mediapipe-models/pose_landmarker/pose_landmarker_full/float16/latest/"
-    "pose_landmarker_full.task"
-)
-HOW_TO_GET = f"Download Google's pose_landmarker_full.task from {MODEL_URL} and pass it with --pose-model."
 DETECTOR_SIDE = 224
 CROP_SIDE = 256
 CROP_MARGIN = 1.25
@@ -66,7 +62,7 @@ class Network:
         try:
             from ai_edge_litert.interpreter import Interpreter
         except ImportError as error:
-            raise StochnetError("--pose-model needs LiteRT. Install it: pip install 'stochnet[pose]'") from error
+            raise StochnetError("Finding poses needs LiteRT. Install it: pip install 'stochnet[pose]'") from error
         # One thread each: a second gains little on networks this small, and is better spent on another clip.
         self._make = functools.partial(Interpreter, model_content=content, num_threads=1)
         self._idle = [first := self._make()]
@@ -132,10 +128,7 @@ class BlazePose:
 
 
 def load(path: Path | None) -> BlazePose:
-    if path is None:
-        raise StochnetError(f"Finding poses in a video needs a pose model. {HOW_TO_GET}")
-    if not path.is_file():
-        raise StochnetError(f"The pose model {path} does not exist. {HOW_TO_GET}")
+    path = POSE_LANDMARKER.path(path)
     return _load(path.resolve(), path.stat().st_mtime_ns)
 
 
@@ -150,7 +143,8 @@ def _load(path: Path, modified: int) -> BlazePose:
                 Network(bundle.read("pose_landmarks_detector.tflite"), CROP_SIDE, [39 * 5, 1]),
             )
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError, RuntimeError) as error:
-        raise StochnetError(f"{path} is damaged, or is not a BlazePose model ({error}). {HOW_TO_GET}") from error
+        cause = f"{path} is damaged, or is not a BlazePose model ({error})"
+        raise StochnetError(f"{cause}. {POSE_LANDMARKER.advice}") from error
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:

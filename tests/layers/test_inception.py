@@ -16,7 +16,7 @@ def test_maps_halve_at_any_size():
     assert [tuple(features.shape[1:3]) for features in maps] == [(19, 32), (10, 16), (5, 8), (3, 4), (2, 2)]
 
 
-@pytest.mark.usefixtures("real_data")  # it downloads the weights, so it runs only with the other real data
+@pytest.mark.usefixtures("real_data")  # and it is skipped unless the weights have been fetched before
 def test_imagenet_weights_name_real_photographs_from_stacked_frames():
     photographs = np.array([cv2.resize(photo, (299, 299)) for photo in (skimage.data.chelsea(), skimage.data.coffee())])
     two_frames = np.tile(photographs.astype(np.float32) / 127.5 - 1, 2)

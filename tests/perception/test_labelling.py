@@ -41,8 +41,8 @@ def clip_of(frames, **fields):
 
 
 @pytest.fixture(scope="module")
-def options(real_data):
-    return InputOptions(pose_model=real_data.parent / "models/pose_landmarker.task")
+def options(pose_file):
+    return InputOptions(pose_model=pose_file)
 
 
 @pytest.fixture(scope="module")
@@ -163,7 +163,8 @@ def test_smoothing_removes_jitter_lags_little_and_keeps_gaps():
     assert np.nanmax(lag) < 0.5 * 200 / 30
 
 
-def test_a_missing_or_wrong_model_says_where_to_get_one(tmp_path):
+def test_a_missing_or_wrong_model_says_where_to_get_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("STOCHNET_MODELS", str(tmp_path))
     (tmp_path / "wrong.task").write_text("not a model")
     for path in (None, tmp_path / "missing.task", tmp_path / "wrong.task"):
         with pytest.raises(StochnetError, match=r"https://.*pose_landmarker_full\.task"):
