@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from . import pictures
+from . import camera, pictures
 from .skeleton import Skeleton
 
 
@@ -38,6 +38,23 @@ class Track:
     split: str | None = None  # set when the data is split by track; otherwise the clip's holds
     patches: Sequence[np.ndarray] | None = None  # the video around each row, in a store that keeps no frames
     label: str | None = None  # the object's class, such as "car"
+    labels: np.ndarray | None = None  # str [T]: the class as it was known at each row, if that changed on the way
+    pixel_boxes: np.ndarray | None = None  # [T, 4]: the centre and size of the boxes whose feet became metres
+
+    def with_labels(self, labels: np.ndarray) -> "Track":
+        """With the class that was known at each row. The last is the best informed."""
+        return replace(self, label=str(labels[-1]) or None, labels=labels if (labels != labels[0]).any() else None)
+
+    def labels_at(self, rows: np.ndarray) -> np.ndarray:
+        return np.full(len(rows), self.label or "") if self.labels is None else self.labels[rows]
+
+    def boxes_at(self, rows: np.ndarray) -> np.ndarray:
+        """[rows, 4]: the centre and size of each box as it was read or found; NaN where there is none."""
+        if self.pixel_boxes is not None:
+            return self.pixel_boxes[rows]
+        if self.boxes is None:
+            return np.full((len(rows), 4), np.nan)
+        return np.hstack([self.points[rows, 0], self.boxes[rows]])
 
 
 @dataclass
@@ -49,6 +66,8 @@ class Clip:
     background: Callable[[], np.ndarray] | None = None  # loads a still RGB picture of the scene
     size: tuple[int, int] | None = None  # width and height of the scene in pixels, where known
     homography: np.ndarray | None = None  # from pixel (x, y, 1) to the tracks' units; None if those are pixels
+    # [F, 3, 3]: from each frame's pixels to a steady plane, which is what `homography` then takes. None if fixed.
+    camera: np.ndarray | None = None
     first_frame: int = 0  # the frame number of the video's first frame: 1 for MOT
     fps: float | None = None  # frame numbers per second; the usual rate, if `times` is given
     times: np.ndarray | None = None  # rising seconds of each frame from `first_frame` on; None where `fps` tells them
@@ -58,6 +77,7 @@ class Clip:
     split: str | None = None  # "train", "val" or "test"
     recording: str | None = None  # a digest of its video's content, which a store keeps in place of the source
     pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
+    linked: bool = False  # whether its file held bare detections, so that the ids are stochnet's
     present: float = np.inf  # when forecasting, the last observed frame
     dropped: Counter[str] = field(default_factory=Counter)  # how much was left out, by reason
 
@@ -69,6 +89,20 @@ class Clip:
         elif self.background:
             found = self.background()
         return pictures.resize(found, self.size) if found is not None and self.size else found
+
+    def camera_at(self, frames: np.ndarray | int) -> np.ndarray:
+        return camera.at_frames(self.camera, frames - self.first_frame)
+
+    def steadied(self) -> "Clip":
+        """With its tracks in the steady plane. Tracks that went through a homography are steady already."""
+        if self.camera is None or self.homography is not None:
+            return self
+        tracks = []
+        for track in self.tracks:
+            views = self.camera_at(track.frames)
+            boxes = None if track.boxes is None else track.boxes * camera.zoom_of(views)
+            tracks.append(replace(track, points=camera.moved(track.points, views), boxes=boxes))
+        return replace(self, tracks=tracks)
 
     def seconds(self, frames: np.ndarray) -> np.ndarray:
         """The time of frame numbers, which need not be whole. Outside `times`, the usual rate goes on."""

@@ -39,7 +39,7 @@ def label_clips(clips: list[Clip], options: InputOptions) -> list[Clip]:
     """Several at a time. One alone shows its progress by frames."""
     if len(clips) == 1:
         return [label_clip(clips[0], options)]
-    blazepose.load(options.pose_model)  # once, before the threads ask for it
+    blazepose.load(options.pose_model or options.detect_model)  # once, before the threads ask for it
     stopped = Event()
     with closing(
         ordered_map(partial(label_clip, options=options, stopped=stopped), clips, stopped=stopped)
@@ -53,9 +53,9 @@ def label_clip(clip: Clip, options: InputOptions, frames: range | None = None, s
     Object tracks say where the people are and lend them their ids; without any, people are searched for.
     `frames` limits the work to a stretch of the source's frame numbers.
     """
-    model = blazepose.load(options.pose_model)
+    model = blazepose.load(options.pose_model or options.detect_model)
     if (video := clip.video) is None:
-        raise StochnetError(f"--pose-model looks for people in a video, and '{clip.name}' has none.")
+        raise StochnetError(f"The pose model looks for people in a video, and '{clip.name}' has none.")
     boxes = _box_tracks(clip)
     follower = BoxFollower(model, boxes) if boxes else PeopleFinder(model)
     stabiliser = Stabiliser(video.size) if options.stabilise else None
@@ -89,6 +89,7 @@ def label_clip(clip: Clip, options: InputOptions, frames: range | None = None, s
         video=StabilisedVideo(video, np.array(homographies), start) if homographies else video,
         size=video.size,
         homography=None,
+        camera=None,
         units="px",
         dropped=+dropped,
     )
@@ -99,7 +100,7 @@ def _box_tracks(clip: Clip) -> list[Track]:
         return []
     if clip.tracks and (clip.homography is not None or any(track.boxes is None for track in clip.tracks)):
         raise StochnetError(
-            f"--pose-model needs boxes in the video's pixels, and the tracks of '{clip.name}' have none. "
+            f"The pose model needs boxes in the video's pixels, and the tracks of '{clip.name}' have none. "
             "Give tracks with a width and a height, or leave out --tracks to have people searched for."
         )
     return clip.tracks
