@@ -105,7 +105,17 @@ class PointForecast(Forecast):
     truth: np.ndarray  # [N, T, J, 2], for drawing and scoring
     step: np.ndarray | None = None  # [N]: frames per step, which need not be whole
     future_step: np.ndarray | None = None  # [N, T]: how many of those steps ahead each future frame lies
+    future_seconds: np.ndarray | None = None  # [N, T]: the time from the last observed frame; NaN at an unknown rate
+    label: np.ndarray | None = None  # str [N]: the class as known at the last observed frame; empty where there is none
+    box: np.ndarray | None = None  # [N, 4]: left, top, right and bottom in that frame's pixels
     skeleton: Skeleton | None = None
+
+    def seconds(self) -> np.ndarray:
+        """`future_seconds`, which a file without it has from its sources' frame rates."""
+        if self.future_seconds is not None:
+            return self.future_seconds
+        rates = [self.scenes.get(source, Scene()).fps or np.nan for source in self.source.tolist()]
+        return (self.future_frame - self.frame[:, None]) / np.array(rates)[:, None]
 
     def steps(self) -> np.ndarray:
         """`future_step`, which a file without it has from its even frames."""

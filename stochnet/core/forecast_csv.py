@@ -1,6 +1,7 @@
 """Writing point forecasts as CSV, one row a point. `readers/forecast_csv.py` reads them, and those of other tools."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import numpy as np
 from .forecast import PointForecast
 from .outputs import atomic
 
-COLUMNS = ("source", "track", "last_frame", "sample", "probability", "frame", "joint", "x", "y")
+COLUMNS = ("source", "track", "last_frame", "sample", "probability", "frame", "joint", "x", "y", "seconds", "class")
 # A spreadsheet would run text that starts like a formula, unless an apostrophe leads it. A signed number is harmless.
 FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@]")
 
@@ -33,16 +34,23 @@ def csv_rows(forecast: PointForecast) -> Iterator[str]:
     """The text of each example."""
     joints = [""] if forecast.points.shape[3] == 1 else [str(joint) for joint in range(forecast.points.shape[3])]
     if forecast.skeleton:
-        joints = [_cell(joint).replace("%", "%%") for joint in forecast.skeleton.joints]
+        joints = [cell(joint).replace("%", "%%") for joint in forecast.skeleton.joints]
+    seconds = forecast.seconds()
     for example, points in enumerate(forecast.points):
-        who = f"{_cell(forecast.source[example])},{_cell(forecast.track[example])},{forecast.frame[example]}"
+        who = f"{cell(forecast.source[example])},{cell(forecast.track[example])},{forecast.frame[example]}"
         chances = [""] * len(points)
         if forecast.probability is not None:
             chances = [f"{probability:.8g}" for probability in forecast.probability[example].tolist()]
         heads = [f"{who},{sample},{chance},".replace("%", "%%") for sample, chance in enumerate(chances)]
         # Ten digits keep millimetres in map coordinates.
         frames = np.round(forecast.future_frame[example], 6).tolist()
-        tails = [f"{frame},{joint},%.10g,%.10g\n" for frame in frames for joint in joints]
+        times = ["" if math.isnan(time) else f"{time:.6g}" for time in seconds[example].tolist()]
+        label = "" if forecast.label is None else cell(forecast.label[example]).replace("%", "%%")
+        tails = [
+            f"{frame},{joint},%.10g,%.10g,{time},{label}\n"
+            for frame, time in zip(frames, times, strict=True)
+            for joint in joints
+        ]
         # One template for the whole example leaves the loop over its numbers to C.
         known = np.isfinite(points).all(-1)
         template = "".join(
@@ -58,6 +66,6 @@ def without_formula(text: str) -> str:
     return f"'{text}" if FORMULA.match(text) else str(text)
 
 
-def _cell(text: str) -> str:
+def cell(text: str) -> str:
     text = without_formula(text)
     return '"' + text.replace('"', '""') + '"' if re.search(r"[^\w./+\-]", text) else text

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import hdf, limits, pictures
+from . import camera, hdf, limits, pictures
 from .skeleton import Skeleton
 
 Fields = dict[str, Any]  # of a forecast, but for its scenes
@@ -24,6 +24,12 @@ class Scene:
     picture: np.ndarray | None = None  # uint8 RGB at the source's size: the last observed frame, or the background
     homography: np.ndarray | None = None  # from that picture's pixel (x, y, 1) to the forecast's units
     pixel_aspect: float = 1.0
+    frame: int | None = None  # the number of that frame, if the picture is one
+    first_frame: int = 0  # the number of the video's first frame
+    camera: np.ndarray | None = None  # as in `Clip`. If there is one, `homography` takes the steady plane
+
+    def camera_at(self, frames: np.ndarray | int) -> np.ndarray:
+        return camera.at_frames(self.camera, frames - self.first_frame)
 
 
 @dataclass
@@ -31,6 +37,8 @@ class _SceneEntry:
     fps: float | None
     homography: list[list[float]] | None
     pixel_aspect: float = 1.0
+    frame: int | None = None
+    first_frame: int = 0
 
 
 @dataclass
@@ -72,7 +80,10 @@ def writing(path: Path, examples: int, scenes: dict[str, Scene]) -> Iterator[Cal
         header["labels"] = {name: list(known) for name, known in labels.items()}
         for number, (source, scene) in enumerate(scenes.items()):
             homography = None if scene.homography is None else scene.homography.tolist()
-            header["scenes"][source] = vars(_SceneEntry(scene.fps, homography, scene.pixel_aspect))
+            entry = _SceneEntry(scene.fps, homography, scene.pixel_aspect, scene.frame, scene.first_frame)
+            header["scenes"][source] = vars(entry)
+            if scene.camera is not None:
+                hdf.put(file, f"scene_{number}_camera", scene.camera)
             if scene.picture is not None:
                 hdf.put(file, f"scene_{number}", pictures.to_jpeg(scene.picture))
 
@@ -122,7 +133,13 @@ class ForecastFile:
             name = f"scene_{number}"
             picture = pictures.from_jpeg(hdf.get(self._file, name)) if name in self._file else None
             homography = np.reshape(entry.homography, (3, 3)) if entry.homography else None
-            yield source, Scene(entry.fps, picture, homography, entry.pixel_aspect)
+            views = hdf.get(self._file, f"{name}_camera").reshape(-1, 3, 3) if f"{name}_camera" in self._file else None
+            if views is not None and not (len(views) and (np.abs(np.linalg.det(views)) > 0).all()):
+                raise ValueError("a camera's matrix has no inverse")
+            yield (
+                source,
+                Scene(entry.fps, picture, homography, entry.pixel_aspect, entry.frame, entry.first_frame, views),
+            )
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

@@ -30,8 +30,11 @@ class ArrayVideo:
 
 def read_arrays(arrays: list[np.ndarray], options: InputOptions, skeleton: Skeleton | None, step: float) -> Dataset:
     """A clip for each. Unless `fps` is given, rows of points are `step` seconds apart, if that is not 0."""
-    if options != InputOptions(fps=options.fps):
-        raise StochnetError("Of the input options, only `fps` applies to an array.")
+    given = set(options.model_dump(exclude_defaults=True)) - {"fps"}
+    if options.detect and all(array.dtype == np.uint8 for array in arrays):
+        given -= {"detect", "classes", "detect_model"}
+    if given:
+        raise StochnetError("Of the input options, only `fps` applies to an array, and `detect` to one of frames.")
     clips = []
     for number, array in enumerate(arrays):
         name = "array" if len(arrays) == 1 else f"array-{number}"

@@ -1,5 +1,6 @@
 """Tell what a source is, and hand it on."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,8 @@ from ..core.clip import Dataset
 from ..core.errors import StochnetError, unknown
 from ..core.options import InputOptions
 from ..media.video import is_video
-from . import folders, formats, mot_sequence, recording, scenery, videos
+from ..perception.classes import known_classes
+from . import folders, formats, ground, mot_sequence, recording, scenery, videos
 from .files.text import name_of, printable
 from .table import containers
 from .table import reader as table
@@ -29,11 +31,11 @@ def read(path: Path, options: InputOptions) -> Dataset:
         clip.pixel_aspect = getattr(clip.video, "pixel_aspect", 1.0)  # only opened videos have one
         clip.name = printable(clip.name)
         clip.label, clip.group = clip.label and printable(clip.label), clip.group and printable(clip.group)
-    return dataset
+    return dataset if options.finds_objects else _finished(dataset, options)
 
 
 def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
-    for name in ("tracks", "poses", "pose_model", "stabilise"):
+    for name in ("tracks", "poses", "detect", "pose_model", "stabilise"):
         if getattr(options, name):
             raise StochnetError(f"The option `{name}` cannot apply to a DataFrame.")
     if options.format not in (None, table.NAME):
@@ -41,6 +43,23 @@ def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
     _check_given(options)
     dataset = table.read_table(containers.from_dataframe(frame, Path("dataframe")), options)
     scenery.complete(dataset, options)
+    return _finished(dataset, options)
+
+
+def _finished(dataset: Dataset, options: InputOptions) -> Dataset:
+    """Apply --classes, and --homography to tracks in pixels."""
+    if options.classes:
+        labels = sorted({track.label for clip in dataset.clips for track in clip.tracks if track.label})
+        if not labels:
+            raise StochnetError(f"--classes cannot apply to {dataset.name}, which has no tracks with classes.")
+        wanted = known_classes(options.classes, labels)
+        for clip in dataset.clips:
+            clip.dropped += Counter({"other classes": sum(len(t.frames) for t in clip.tracks if t.label not in wanted)})
+            clip.tracks = [track for track in clip.tracks if track.label in wanted]
+    if options.homography and any(clip.units == "px" for clip in dataset.clips):
+        matrix = scenery.read_homography(options.homography, options.homography_order)
+        dataset.clips = [ground.in_metres(clip, matrix) if clip.units == "px" else clip for clip in dataset.clips]
+        dataset.notes.append(ground.NOTE)
     return dataset
 
 
@@ -99,5 +118,12 @@ def _read_videos(path: Path, options: InputOptions) -> Dataset:
         option = "--columns" if options.columns else f"--format {options.format}"
         raise StochnetError(f"{option} cannot apply to {path}, which is bare video. Add --tracks or --poses.")
     dataset = Dataset(name_of(path), videos.read(path, options), videos.NAME)
+    clip = dataset.clips[0]
+    # Tracks that are found get the rate that they would get from --tracks.
+    if options.finds_objects and not options.fps and len(dataset.clips) == 1 and clip.video is not None:
+        info = mot_sequence.info_beside(path, clip.video)
+        if info and info.fps:
+            clip.fps, clip.times = info.fps, None
+            dataset.notes.append(f"The frame rate is from {mot_sequence.INFO}.")
     scenery.complete(dataset, options)
     return dataset

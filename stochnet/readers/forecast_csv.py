@@ -18,8 +18,8 @@ from .table.table import LARGEST, Table
 from .table.text_cells import read_cells
 from .table.text_layout import find_layout
 
-OPTIONAL = ("source", "probability", "joint")
-TEXTS = ("source", "track", "joint")
+OPTIONAL = ("source", "probability", "joint", "seconds", "class")
+TEXTS = ("source", "track", "joint", "class")
 
 
 def is_forecast_csv(path: str | Path) -> bool:
@@ -31,7 +31,8 @@ def is_forecast_csv(path: str | Path) -> bool:
 def read_csv(path: str | Path) -> PointForecast:
     """Rows may come in any order. Examples keep the order of their first rows; samples and frames are sorted."""
     table, place = _read_columns(Path(path))
-    (source, sources), (track, tracks), (joint, joints) = (_texts(table, place.get(name)) for name in TEXTS)
+    texts = (_texts(table, place.get(name)) for name in TEXTS)
+    (source, sources), (track, tracks), (joint, joints), (label, labels) = texts
     last_frame, frame = table.whole_numbers(place["last_frame"]), table.numbers(place["frame"])
     table.refuse(~(np.abs(frame) < LARGEST), place["frame"], "is not a frame number.")
     if (frame % 1 == 0).all():  # a model whose step is no whole number of frames forecasts between them
@@ -50,6 +51,9 @@ def read_csv(path: str | Path) -> PointForecast:
 
     future_frame = np.empty((len(first_rows), horizon), frame.dtype)
     future_frame[example, step] = frame
+    seconds = np.full(future_frame.shape, np.nan)
+    if "seconds" in place:
+        seconds[example, step] = table.numbers(place["seconds"])
     slots = np.ravel_multi_index((example, sample, step, joint), shape)
     _refuse_duplicates(table, slots)
     given = np.zeros(shape[:3], bool)
@@ -75,6 +79,8 @@ def read_csv(path: str | Path) -> PointForecast:
         track=tracks[track[first_rows]],
         frame=last_frame[first_rows],
         future_frame=future_frame,
+        future_seconds=seconds,
+        label=labels[label[first_rows]],
         rank=order.argsort(axis=1),
         probability=probability,
         points=points,
@@ -95,7 +101,7 @@ def _read_columns(path: Path) -> tuple[Table, dict[str, int]]:
     spellings = {plain(name): name for name in COLUMNS}
     names = [spellings.get(plain(name), name) for name in find_header(layout, COLUMNS).names]
     if missing := [name for name in COLUMNS if name not in names and name not in OPTIONAL]:
-        raise StochnetError(f"{path} has no column {', '.join(missing)}. A forecast has {','.join(COLUMNS)}.")
+        raise StochnetError(f"{path} has no column {', '.join(missing)}. A forecast has {','.join(COLUMNS[:-2])}.")
     if repeated := [name for name in COLUMNS if names.count(name) > 1]:
         raise StochnetError(f"{path} has more than one column {repeated[0]}.")
     place = {name: names.index(name) for name in COLUMNS if name in names}

@@ -59,6 +59,12 @@ def frames_in(folder: Path) -> Path | None:
     return videos[0] if videos else None
 
 
+def info_beside(path: Path, video: Video) -> SequenceInfo | None:
+    """That of the sequence in whose folder a video lies, if it is of that video's size."""
+    info = read_info(path.absolute().parent)
+    return info if info and info.size in (None, video.size) else None
+
+
 def read_info(folder: Path) -> SequenceInfo | None:
     path = folder / INFO
     if not path.is_file():

@@ -10,6 +10,7 @@ from ..media.video import open_video
 from ..media.video_file import is_video_file
 from . import benchmarks, formats, mot_sequence, motion_check, scenery
 from .files.text import name_of
+from .table.dialects import OWN_FORMAT
 from .table.rows import FRACTIONS
 
 
@@ -20,14 +21,14 @@ def read(path: Path, options: InputOptions, given_video: Path | None = None) -> 
     video = open_video(video_path) if video_path else None
     info = mot_sequence.read_info(sequence) if sequence else None
     if given_video and video is not None and not info:
-        beside = mot_sequence.read_info(given_video.absolute().parent)
-        info = beside if beside and beside.size in (None, video.size) else None
+        info = mot_sequence.info_beside(given_video, video)
     stated_fps = options.fps or (info.fps if info else None)
     # A table by time is numbered by these, so that its frames are the video's.
     fps = stated_fps or (video.fps if video is not None else None)
     frame_times = scenery.times_of(video) if video is not None and not stated_fps else None
     dataset = formats.read(path, options.updated({"fps": fps}), frame_times)
     _check_kind(dataset, path, options)
+    is_own = dataset.format == OWN_FORMAT  # its tracks come from the video, and it says how their frames are numbered
     if dataset.format.startswith("mot") and dataset.clips[0].first_frame == 0:
         log.warning(f"{path} has a frame 0, which MOT files do not. It is taken for the video's first frame.")
 
@@ -49,7 +50,7 @@ def read(path: Path, options: InputOptions, given_video: Path | None = None) -> 
     placed = []
     for clip in dataset.clips:
         if own_path := video_path or _video_beside(path, clip):
-            scenery.set_video(clip, open_video(own_path) if video is None else video, own_path)
+            scenery.set_video(clip, open_video(own_path) if video is None else video, own_path, is_numbered=is_own)
             placed.append((clip, own_path))
         if stated_fps:
             clip.fps, clip.times = stated_fps, None
@@ -57,7 +58,7 @@ def read(path: Path, options: InputOptions, given_video: Path | None = None) -> 
         dataset.notes.append(f"The frame rate is from {mot_sequence.INFO}.")
     scenery.complete(dataset, options, check_bodies=bool(placed))
     # A MOT sequence vouches for its own tracks.
-    if not options.trust_tracks and (given_video or not sequence):
+    if not (options.trust_tracks or is_own) and (given_video or not sequence):
         for clip, own_path in placed:
             motion_check.check(clip, own_path)
     return dataset

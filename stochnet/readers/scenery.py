@@ -19,6 +19,8 @@ from .table.rows import FRACTIONS
 MARGIN = 0.05  # of the picture's side: things may be followed a little beyond the border
 STRAYS = 0.02  # the share of positions that may lie further out
 MANY_STRAYS = 0.25  # the same for limbs and for ground positions, which often leave the picture
+SMALLEST_PIXEL_BOX = 8
+IN_PIXELS = "If the tracks are in pixels, name their columns x_px and y_px."
 EXIF_ORIENTATION = 0x0112
 CONVERSIONS = {"km": ("m", 1000), "cm": ("m", 0.01), "mm": ("m", 0.001), "ft": ("m", 0.3048), "nm": ("um", 0.001)}
 LENGTHS = {"m": "metres", "um": "micrometres"}
@@ -31,13 +33,14 @@ def times_of(video: Video) -> np.ndarray | None:
     return getattr(video, "times", None)
 
 
-def set_video(clip: Clip, video: Video, path: Path) -> None:
+def set_video(clip: Clip, video: Video, path: Path, is_numbered: bool = False) -> None:
+    """With `is_numbered`, the clip's `first_frame` is known to be right."""
     if clip.size and clip.size != video.size and clip.background is None:
         sizes = "{}x{}, but {} is {}x{}".format(*clip.size, path, *video.size)
         raise StochnetError(f"The tracks of '{clip.name}' are from pictures of {sizes}.")
     own_times, own_start = clip.times, clip.first_frame
     clip.video, clip.size, clip.background = video, video.size, None
-    clip.first_frame = _first_frame(clip, len(video), path)
+    clip.first_frame = _first_frame(clip, len(video), path, is_numbered)
     if video.fps:
         clip.fps, clip.times = video.fps, times_of(video)
     elif own_times is not None and clip.fps:  # pictures have no times, so the table's hold for them
@@ -45,16 +48,16 @@ def set_video(clip: Clip, video: Video, path: Path) -> None:
         clip.times = extended(frames, np.arange(len(own_times)), own_times, 1 / clip.fps)
 
 
-def _first_frame(clip: Clip, length: int, path: Path) -> int:
+def _first_frame(clip: Clip, length: int, path: Path, is_numbered: bool) -> int:
     """The number that the tracks give to the video's first frame."""
     start = clip.first_frame if clip.times is None else 0
     first = min((int(track.frames[0]) for track in clip.tracks), default=start)
     last = max((int(track.frames[-1]) for track in clip.tracks), default=start)
-    named = _first_picture_number(path)
+    named = None if is_numbered else _first_picture_number(path)
     # Many tools save pictures from 1 and still count their rows from 0.
     if named and named <= first and last < named + length and (named > 1 or first == 1):
         return named
-    if start == 0 and first >= 1 and last == length:
+    if start == 0 and first >= 1 and last == length and not is_numbered:
         log.warning(f"The tracks end at frame {last:,} of {last:,}, so frame 1 is taken for the first of {path}.")
         return 1
     if first < start or last >= start + length:
@@ -82,16 +85,37 @@ def complete(dataset: Dataset, options: InputOptions, check_bodies: bool = False
             if clip.video is not None:
                 raise StochnetError(f"--background cannot apply to '{clip.name}', which has a video.")
             set_background(clip, options.background)
-        if options.homography:
-            if not clip.tracks or (clip.video is None and clip.background is None):
-                raise StochnetError("--homography maps a picture to tracks, so it needs both: a video or --background.")
-            if clip.units in ("px", FRACTIONS):
-                raise StochnetError(f"--homography cannot apply to '{clip.name}', whose tracks are in pixels already.")
-            clip.homography = read_homography(options.homography, options.homography_order)
+        if options.homography and not options.finds_objects:
+            _set_homography(clip, read_homography(options.homography, options.homography_order))
         if (note := _convert_units(clip)) and note not in dataset.notes:
             dataset.notes.append(note)
         if clip.skeleton is None or options.background or check_bodies:
             check_fit(clip, doubt=bool(options.background) and not options.trust_tracks)
+
+
+def _set_homography(clip: Clip, homography: np.ndarray) -> None:
+    """For tracks on the ground. Tracks in pixels are left without it here, to be checked and then mapped."""
+    if not clip.tracks:
+        raise StochnetError("--homography maps a picture to tracks, so it needs some. Give --tracks or --detect.")
+    if clip.units == "units" and _are_pixel_boxes(clip, homography):
+        clip.units = "px"
+    if clip.units == "px" or (clip.units == FRACTIONS and clip.size):
+        if clip.skeleton:
+            raise StochnetError(f"--homography maps the ground, so it cannot apply to the poses of '{clip.name}'.")
+        clip.homography = None
+    elif clip.video is None and clip.background is None:
+        raise StochnetError(f"--homography maps a picture to tracks, so it needs a video or --background. {IN_PIXELS}")
+    else:
+        clip.homography = homography
+
+
+def _are_pixel_boxes(clip: Clip, homography: np.ndarray) -> bool:
+    """Whether boxes of unknown units are too large to be in metres, and have no place on the picture as such."""
+    boxes = [track.boxes for track in clip.tracks if track.boxes is not None]
+    if not boxes or not np.nanmedian(np.concatenate(boxes)) >= SMALLEST_PIXEL_BOX:
+        return False
+    points = pictures.mapped(np.concatenate([track.points[:, 0] for track in clip.tracks]), np.linalg.inv(homography))
+    return not clip.size or _outside(points, clip.size) > MANY_STRAYS
 
 
 def _convert_units(clip: Clip) -> str | None:
@@ -198,7 +222,7 @@ def _check_mapped(name: str, points: np.ndarray, homography: np.ndarray, size: t
         raise StochnetError(
             f"The homography puts {outside:.0%} of the positions of '{name}' outside the picture; {picture}. "
             "It must map a pixel (x, y, 1) to the tracks' units. "
-            "If it takes (row, column, 1), add --homography-order row-column."
+            f"If it takes (row, column, 1), add --homography-order row-column. {IN_PIXELS}"
         )
 
 

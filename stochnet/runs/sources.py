@@ -18,6 +18,8 @@ from ..core.noise import key_of
 from ..core.options import InputOptions
 from ..core.parallel import ordered_map
 from ..core.progress import log
+from ..perception.classes import MOVING, known_classes
+from ..perception.model_files import POSE_LANDMARKER, YOLOX_NANO
 from ..readers import read_source
 from ..readers.arrays import read_arrays
 from ..store.identity import digest_of_file, digest_of_picture, identify
@@ -76,9 +78,24 @@ def open_data(
     if name and [clip.name for clip in dataset.clips] == [dataset.name]:
         dataset.name = dataset.clips[0].name = name
     dataset.fingerprint = source_fingerprint(dataset, options, None, 0)
-    if exact and not options.pose_model:
+    if exact and options.finds_objects:
+        return _on_own_videos(_cached(dataset, options, keep_frames=False), dataset)
+    if exact and not options.finds_poses:
         prepare(dataset, options, None, 0)
         return dataset
+    return _cached(dataset, options, keep_frames)
+
+
+def _on_own_videos(stored: Dataset, source: Dataset) -> Dataset:
+    """Tracks that were found once, for training, serve scoring too."""
+    for clip, original in zip(stored.clips, source.clips, strict=True):
+        clip.video, clip.background = original.video, None
+        for track in clip.tracks:
+            track.patches = None
+    return stored
+
+
+def _cached(dataset: Dataset, options: InputOptions, keep_frames: bool) -> Dataset:
     cached = CACHE / f"{dataset.name}-{key_of(dataset.fingerprint, details(dataset), keep_frames):016x}.h5"
     try:
         return read_store(cached)
@@ -90,7 +107,15 @@ def open_data(
 
 
 def prepare(dataset: Dataset, options: InputOptions, split_by: str | None, seed: int) -> None:
-    if options.pose_model:
+    if options.finds_objects:
+        dataset.clips = [with_objects(clip, options) for clip in dataset.clips]
+        kept = sum(bool(clip.tracks) for clip in dataset.clips)
+        if not kept:
+            raise StochnetError(f"--detect {options.detect} found nothing in {dataset.name}.")
+        dataset.notes.append(
+            f"Tracks are model-labelled, by --detect {options.detect}; {kept} of {len(dataset.clips)} clips have some."
+        )
+    elif options.finds_poses:
         from ..perception.labelling import label_clips
 
         dataset.clips = label_clips(dataset.clips, options)
@@ -101,16 +126,37 @@ def prepare(dataset: Dataset, options: InputOptions, split_by: str | None, seed:
     assign_splits(dataset, split_by, seed)
 
 
+def with_objects(clip: Clip, options: InputOptions, places: np.ndarray | None = None) -> Clip:
+    """The clip with what --detect finds in its video, or in some frames of it; in metres if there is a homography."""
+    from ..perception.finding import find_objects
+    from ..readers.ground import in_metres
+
+    homography = _homography(options)
+    clip = find_objects(clip, options, places)
+    return clip if homography is None else in_metres(clip, homography)
+
+
+def _homography(options: InputOptions) -> np.ndarray | None:
+    from ..readers.scenery import read_homography
+
+    return read_homography(options.homography, options.homography_order) if options.homography else None
+
+
 def source_fingerprint(dataset: Dataset, options: InputOptions, *settings: object) -> str:
     """A digest of a source's content and of how it is prepared. A copy has the same, wherever it lies."""
     identify(dataset.clips)
     parts: list[object] = [clip.recording for clip in dataset.clips if clip.recording]
     parts += ordered_map(digest_of_picture, [clip.background for clip in dataset.clips if clip.background])
-    parts += [digest_of_file(options.pose_model)] if options.pose_model and options.pose_model.is_file() else []
+    if options.finds_poses:
+        parts.append(digest_of_file(POSE_LANDMARKER.path(options.pose_model or options.detect_model)))
+    if options.detect == "objects":
+        parts += [digest_of_file(YOLOX_NANO.path(options.detect_model)), known_classes(options.classes or MOVING)]
+    if options.finds_objects:
+        parts += [options.detect, key_of(_homography(options))]
     return f"{key_of(FINGERPRINT_KIND, fingerprint(dataset), parts, options.stabilise, *settings):016x}"
 
 
 def details(dataset: Dataset) -> int:
     """A digest of what a store keeps and the fingerprint leaves out, which the cache must notice too."""
     tracks = [track for clip in dataset.clips for track in clip.tracks]
-    return key_of(__version__, *(part for track in tracks for part in (track.label, track.boxes)))
+    return key_of(__version__, *(part for track in tracks for part in (track.label, track.labels, track.boxes)))

@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from ..core import pictures
+from ..core import camera, pictures
 from ..core.clip import Clip, Video
 from ..core.errors import StochnetError
 
@@ -43,13 +43,18 @@ def to_pixels(clip: Clip, points: np.ndarray) -> np.ndarray:
 def cut_patches(
     clip: Clip, frames: np.ndarray, points: np.ndarray, read: Reader | None = None
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """For each row of `frames` [R] and `points` [R, 2], its number and its patch, in one pass over the video."""
+    """For each row of `frames` [R] and `points` [R, 2], its number and its patch, in one pass over the video.
+
+    Under a moving camera, the points are those of the steady plane.
+    """
     assert clip.video is not None
     indices = frames - clip.first_frame
     if len(indices) and not 0 <= indices.min() <= indices.max() < len(clip.video):
         raise StochnetError(f"{clip.name} has {len(clip.video)} frames, and its tracks reach frame {frames.max()}.")
     order = np.argsort(indices, kind="stable")
     ordered, pixels = indices[order], to_pixels(clip, points)
+    if clip.camera is not None:
+        pixels = camera.moved(pixels, np.linalg.inv(clip.camera_at(frames)))
     for index, frame in (read or partial(frames_at, clip.video))(ordered.tolist()):
         zoom = frame.shape[1] / clip.video.size[0]
         side = max(2, round(patch_span(clip.video.size) * zoom))

@@ -39,6 +39,7 @@ def fingerprint(dataset: Dataset) -> str:
         parts += [[getattr(clip, name) for name in PLAIN_FIELDS], clip.homography, len(clip.video or ())]
         parts += [part for track in clip.tracks for part in (track.id, track.split, track.frames, track.points)]
         parts += [] if clip.times is None else [clip.times]
+        parts += [] if clip.camera is None else [clip.camera]
     return f"{key_of(*parts):016x}"
 
 
@@ -71,6 +72,8 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
         hdf.put(file, "boxes", np.concatenate([np.empty((0, 2)), *boxes], dtype=np.float32))
         times = [clip.times for clip in dataset.clips if clip.times is not None]
         hdf.put(file, "times", np.concatenate([np.empty(0), *times]))
+        cameras = [clip.camera for clip in dataset.clips if clip.camera is not None]
+        hdf.put(file, "cameras", np.concatenate([np.empty((0, 3, 3)), *cameras]))
 
 
 def _describe(clip: Clip) -> dict[str, Any]:
@@ -81,7 +84,17 @@ def _describe(clip: Clip) -> dict[str, Any]:
         "tracks": [[track.id, len(track.frames), track.split, track.boxes is not None] for track in clip.tracks],
         "classes": [track.label for track in clip.tracks] if any(track.label for track in clip.tracks) else [],
         "times": 0 if clip.times is None else len(clip.times),
+        "cameras": 0 if clip.camera is None else len(clip.camera),
+        "class_changes": [(number, *change) for number, track in enumerate(clip.tracks) for change in _changes(track)],
     }
+
+
+def _changes(track: Track) -> list[tuple[int, str]]:
+    """Each row from which a track has another class, with that class."""
+    if track.labels is None:
+        return []
+    rows = np.flatnonzero(np.append(True, track.labels[1:] != track.labels[:-1]))
+    return list(zip(rows.tolist(), track.labels[rows].tolist(), strict=True))
 
 
 def _keeps_patches(clip: Clip, keep_frames: bool) -> bool:
@@ -96,7 +109,7 @@ def _still(clip: Clip, keep_frames: bool) -> Still | None:
 
 def _write_patches(clip: Clip, table: JpegTableWriter) -> int:
     frames = np.concatenate([track.frames for track in clip.tracks])
-    points = np.concatenate([track.points[:, 0] for track in clip.tracks])
+    points = np.concatenate([track.points[:, 0] for track in clip.steadied().tracks])
     first, patches = table.reserve(len(frames)), cut_patches(clip, frames, points)
     for row, jpeg in ordered_map(lambda patch: (patch[0], pictures.to_jpeg(patch[1], 85)), patches, chunk=64):
         table.put(first + row, jpeg)
@@ -133,7 +146,8 @@ def read_store(path: Path) -> Dataset:
     with hdf.reading(path):
         described, table = hdf.checked(_Header, header), JpegTable(file, path)
         columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
-        columns["times"] = _Cursor(hdf.get(file, "times") if "times" in file else np.empty(0))
+        for name in ("times", "cameras"):
+            columns[name] = _Cursor(hdf.get(file, name) if name in file else np.empty(0))
         clips = []
         # Thousands of clips share one skeleton.
         for fields, entries in itertools.groupby(described.clips, lambda entry: entry.skeleton):
@@ -158,6 +172,8 @@ class _ClipEntry:
     tracks: list[tuple[str, int, str | None, bool]]  # the id, the number of rows, the split, and whether it has boxes
     classes: list[str | None] = dataclasses.field(default_factory=list)  # of the tracks, if any has one
     times: int = 0  # how many of the table's times are its own
+    cameras: int = 0  # the same for its cameras
+    class_changes: list[tuple[int, int, str]] = dataclasses.field(default_factory=list)  # a track, a row and a class
     recording: Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")] | None = None
     pixel_aspect: float = 1.0
     background: int | None = None  # this and the following are places in the JPEG table
@@ -190,6 +206,7 @@ def _read_clip(entry: _ClipEntry, skeleton: Skeleton | None, columns: dict[str, 
     clip.dropped = Counter(entry.dropped)
     clip.homography = np.reshape(entry.homography, (3, 3)) if entry.homography else None
     clip.times = columns["times"].take(entry.times) if entry.times else None
+    clip.camera = columns["cameras"].take(entry.cameras).reshape(-1, 3, 3) if entry.cameras else None
     stored = partial(StoredPictures, table, size=clip.size or (0, 0), fps=clip.fps)
     if entry.background is not None:
         clip.background = partial(table.picture, entry.background)
@@ -204,4 +221,9 @@ def _read_clip(entry: _ClipEntry, skeleton: Skeleton | None, columns: dict[str, 
         clip.tracks.append(track)
     for track, label in zip(clip.tracks, entry.classes, strict=False):
         track.label = label
+    for number, row, name in entry.class_changes:
+        if number not in range(len(clip.tracks)):
+            raise ValueError("its classes do not match its tracks")
+        rows_so_far = np.arange(len(clip.tracks[number].frames))
+        clip.tracks[number].labels = np.where(rows_so_far < row, clip.tracks[number].labels_at(rows_so_far), name)
     return clip

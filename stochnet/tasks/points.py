@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypedDict, TypeVar
 import numpy as np
 from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt
 
+from ..core import camera
 from ..core.clip import Clip
 from ..core.config import Config, Settings, Shape, setting
 from ..core.errors import StochnetError, unknown
@@ -17,6 +18,7 @@ from ..core.skeleton import Skeleton
 from ..skeleton import convert
 from ..skeletons import SKELETONS
 from ..store.splits import track_periods
+from .descriptions import described, with_first_labels
 from .moments import Moments
 from .task import Batch, Task, Windows
 from .timeline import Timeline
@@ -77,29 +79,20 @@ class PointsTask(Task[PointsConfigType]):
     masks: ClassVar[bool] = True  # whether its loss can leave out steps that are not known
 
     def __init__(self, config: PointsConfigType, clips: list[Clip]) -> None:
-        super().__init__(
-            config, [_with_skeleton(clip, config.skeleton) for clip in clips] if config.skeleton else clips
-        )
+        converted = [_with_skeleton(clip, config.skeleton) for clip in clips] if config.skeleton else clips
+        super().__init__(config, [with_first_labels(clip) for clip in converted])
         self.recorded = clips
         if not self.tracks:
-            wanted = "poses. Give --poses or --pose-model" if config.skeleton else "tracks. Give --tracks"
-            raise StochnetError(f"{clips[0].name} has no {wanted} with a video.")
-        self.timeline = Timeline(self.clips, bridges=not config.unbroken)
-        self.step = np.array([self._frames_per_step(clip) for clip in clips])  # by clip
+            wanted = "poses. Give --poses" if config.skeleton else "tracks. Give --tracks"
+            raise StochnetError(f"{clips[0].name} has no {wanted} or --detect with a video.")
+        # Models work in the steady plane. `in_view` puts the camera's motion back.
+        self.timeline = Timeline([clip.steadied() for clip in self.clips], bridges=not config.unbroken)
+        self._moving = [
+            index for index, clip in enumerate(clips) if clip.camera is not None and clip.homography is None
+        ]
+        self.step = np.array([frames_per_step(config, clip) for clip in clips])  # by clip
         # Where frames are unevenly spaced, steps are found by time.
         self._timed = [index for index, clip in enumerate(clips) if clip.times is not None and config.step_seconds]
-
-    def _frames_per_step(self, clip: Clip) -> float:
-        if not self.config.step_seconds:
-            return self.config.step_frames or clip.frame_step
-        if clip.fps:
-            step = self.config.step_seconds * clip.fps
-            # 29.97 frames a second counts as 30, so that rows are used as they are.
-            return round(step) if abs(step - round(step)) < 0.005 * step else step
-        raise StochnetError(
-            f"The frame rate of {clip.name} is unknown, and the model steps {self.config.step_seconds:.3g} s at a "
-            "time. Give --fps, the number of frame numbers per second."
-        )
 
     @classmethod
     def fit_config(cls, config: PointsConfigType, clips: list[Clip]) -> PointsConfigType:
@@ -219,35 +212,62 @@ class PointsTask(Task[PointsConfigType]):
     def past(self, windows: Windows) -> np.ndarray:
         return self.points(windows, self.times(windows, 1 - self.config.history, 0))
 
+    def in_view(self, windows: Windows, points: np.ndarray, are_offsets: bool = False) -> np.ndarray:
+        """Points [B, ..., 2] of the steady plane, in the pixels of each window's last observed frame."""
+        for index in np.intersect1d(self._moving, windows.clip).astype(int):
+            own, points = windows.clip == index, points.astype(float)
+            from_plane = np.linalg.inv(self.clips[index].camera_at(windows.frame[own]))
+            if are_offsets:
+                from_plane[:, :2, 2] = 0
+            points[own] = camera.moved(points[own], from_plane)
+        return points
+
     def forecast(
         self, windows: Windows, inputs: Batch, output: np.ndarray, horizon: int, **fields: Any
     ) -> PointForecast:
         offsets = (output.reshape(len(output), -1, 2) @ inputs["to_source"].swapaxes(1, 2)).reshape(output.shape)
-        still = self.standing(windows, horizon)
+        still, offsets = self.standing(windows, horizon), self.in_view(windows, offsets, are_offsets=True)
         return dataclasses.replace(still, points=still.points + at_steps(offsets, still.steps()), **fields)
 
     def standing(self, windows: Windows, horizon: int) -> PointForecast:
         """The forecast that nothing moves, with the past and the truth. Steps fall on the source's own frames."""
-        frames, past = self._on_frames(self.times(windows, 1, horizon)), self.past(windows)
+        frames, past = self._on_frames(self.times(windows, 1, horizon)), self.in_view(windows, self.past(windows))
         return PointForecast(
             points=np.repeat(past[:, None, -1:], horizon, axis=2),
             rank=np.zeros((len(windows), 1), int),
             step=self.step[windows.clip],
             future_step=self._steps_to(windows, frames),
             past=past,
-            truth=self.points(windows, frames),
+            truth=self.in_view(windows, self.points(windows, frames)),
             future_frame=frames,
             units=self.clips[windows.clip[0]].units,
             skeleton=self.config.skeleton,
             **self.identity(windows),
+            **described(self.clips, self.tracks, windows, frames),
         )
 
     def scenes(self, windows: Windows) -> dict[str, Scene]:
         scenes = {}
         for index in np.unique(windows.clip):
             clip, last = self.clips[index], int(windows.frame[windows.clip == index].max())
-            scenes[clip.name] = Scene(clip.fps, clip.picture(last), clip.homography, clip.pixel_aspect)
+            scene = Scene(clip.fps, clip.picture(last), clip.homography, clip.pixel_aspect)
+            scene.frame = None if clip.video is None else last
+            scene.first_frame, scene.camera = clip.first_frame, clip.camera
+            scenes[clip.name] = scene
         return scenes
+
+
+def frames_per_step(config: PointsConfig, clip: Clip) -> float:
+    if not config.step_seconds:
+        return config.step_frames or clip.frame_step
+    if clip.fps:
+        step = config.step_seconds * clip.fps
+        # 29.97 frames a second counts as 30, so that rows are used as they are.
+        return round(step) if abs(step - round(step)) < 0.005 * step else step
+    raise StochnetError(
+        f"The frame rate of {clip.name} is unknown, and the model steps {config.step_seconds:.3g} s at a "
+        "time. Give --fps, the number of frame numbers per second."
+    )
 
 
 def with_presence(points: np.ndarray) -> np.ndarray:

@@ -212,7 +212,7 @@ def test_a_background_and_homography_place_tracks_in_metres(make):
         ("walk.mp4", {"columns": "x=3"}, "--columns cannot apply"),
         ("walk.mp4", {"format": "mot"}, "--format mot cannot apply"),
         ("walk.mp4", {"background": "scene.png"}, "--background cannot apply"),
-        ("walk.mp4", {"tracks": "mot.txt", "homography": "H.txt"}, "in pixels already"),
+        ("walk.mp4", {"homography": "H.txt"}, "Give --tracks or --detect"),
         ("walk.mp4", {"tracks": "large.txt", "homography": "H.txt"}, "puts 100% of the positions"),
         ("walk.mp4", {"tracks": "m.csv", "homography": "xy.txt"}, "three rows of three numbers"),
         ("walk.mp4", {"tracks": "m.csv", "homography": "flat.txt"}, "no inverse"),

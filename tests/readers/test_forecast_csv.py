@@ -35,9 +35,13 @@ def path(tmp_path):
 
 
 def test_the_rows_of_a_forecast(path):
-    write_csv(forecast_of(["a"]), path)
-    assert path.read_text().splitlines() == [HEADER, *ROWS]
+    write_csv(forecast := forecast_of(["a"]), path)
+    assert path.read_text().splitlines() == [f"{HEADER},seconds,class", *(f"{row},," for row in ROWS)]
     assert is_forecast_csv(path)
+    forecast.label, forecast.future_seconds = np.array(["=5%, car"]), np.array([[0.04, 0.08]])
+    write_csv(forecast, path)
+    assert path.read_text().splitlines()[2] == f'{ROWS[1]},0.08,"\'=5%, car"'
+    assert (read_csv(path).label.tolist(), read_csv(path).seconds().tolist()) == (["=5%, car"], [[0.04, 0.08]])
 
 
 def test_ids_stay_text_and_come_back(path):

@@ -78,8 +78,8 @@ def test_ultralytics_keypoints(here, joints, scored, confidence, ids):
 
 @pytest.mark.parametrize("confidence", [False, True])
 def test_ultralytics_rows_without_an_id(here, confidence):
-    with pytest.raises(StochnetError, match="detections, not tracks"):
-        here.read(write_labels(confidence=confidence, ids=False))
+    tracked = here.clip(write_labels(confidence=confidence, ids=False))
+    assert tracked.linked and [len(track.frames) for track in tracked.tracks] == [FRAMES] * 3
     write_labels(confidence=confidence)
     here.write("labels/clip_7.txt", "0 0.5 0.5 0.1 0.1" + " 0.3" * confidence)
     assert here.clip("labels").dropped == {"no id": 1}

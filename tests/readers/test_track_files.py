@@ -63,9 +63,7 @@ def test_mot_with_a_header_is_the_same(read):
     assert (dataset.clips[0].first_frame, dataset.clips[0].units) == (1, "px")
 
 
-def test_detections_are_refused_and_stray_ones_dropped(read):
-    with pytest.raises(StochnetError, match="detections, not tracks"):
-        read("1,-1,10,20,5,5,0.9,-1,-1,-1\n1,-1,50,20,5,5,0.8,-1,-1,-1\n")
+def test_stray_detections_among_tracks_are_dropped(read):
     assert read(MOT + "4,-1,1,1,5,5,1,-1,-1,-1\n4,NaN,1,1,5,5,1,-1,-1,-1\n").clips[0].dropped["no id"] == 2
 
 
@@ -267,7 +265,6 @@ def test_real_files_load(real_data, name, format, tracks, count, fps, first):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("mot/det_PETS09-S2L1.txt", "detections"),
         ("mot/nonstandard_xyxy_PETS09-S2L1.txt", "mot-corners"),
         ("eth_obsmat/H.txt", "--homography"),
     ],

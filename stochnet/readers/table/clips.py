@@ -8,10 +8,11 @@ import numpy as np
 
 from ...core.clip import Clip, Dataset
 from ...core.errors import StochnetError
-from . import clock, positions, sense
+from . import clock, own_file, positions, sense
 from .columns import Columns, unit_of
-from .dialects import Dialect
-from .rows import RepeatError, Rows, natural_order
+from .dialects import OWN, Dialect
+from .names import named_for
+from .rows import LINKED, RepeatError, Rows, natural_order
 from .table import LARGEST, Table
 from .times import SECONDS_IN, read_seconds
 
@@ -26,6 +27,7 @@ def dataset_of(
     places = columns.places
     recordings, recording_names = table.labels(places.get("clip"))
     rows = _unplaced_rows(table, columns, recordings, needs_times=not fps)
+    rows = _as_detections(replace(rows, settled=dialect is OWN), table, columns, recordings)
     unwanted = {"lost": table.flags(places["lost"])} if "lost" in places else {}
     if "flag" in places:
         unwanted["flagged 0"] = _flagged(table.numbers(places["flag"]), rows, table)
@@ -51,6 +53,8 @@ def dataset_of(
         clip.fps = clip.fps or _stated_rate(table, dialect, clip)
         if dialect.first_frame and clip.times is None:
             clip.first_frame = int(not (rows.frames == 0).any())
+        if dialect is OWN and "frame" in places:
+            own_file.complete(clip, table, rows.frames)
         clips.append(clip)
     clips.sort(key=lambda clip: natural_order(clip.name))
     sense.check(clips, table, columns)
@@ -78,6 +82,18 @@ def _unplaced_rows(table: Table, columns: Columns, recordings: np.ndarray, needs
             if unit in SECONDS_IN or (seconds != frames).any():
                 return replace(rows, seconds=seconds)
     return rows
+
+
+def _as_detections(rows: Rows, table: Table, columns: Columns, recordings: np.ndarray) -> Rows:
+    """Rows of objects that have no ids get their scores, so that they can be tracked."""
+    places = columns.places
+    if "joint" in places or columns.wide:
+        return rows
+    moments = rows.frames if "frame" in places or rows.seconds is None else rows.seconds
+    if "id" not in places and sense.are_detections(table, columns, recordings, moments):
+        rows = replace(rows, ids=[""])
+    scores = [places["flag"]] if "flag" in places else named_for("confidence", table.names)
+    return replace(rows, scores=table.numbers(scores[0])) if scores and rows.anonymous().all() else rows
 
 
 def _flagged(flags: np.ndarray, rows: Rows, table: Table) -> np.ndarray:
@@ -123,7 +139,7 @@ def _clip(rows: Rows, columns: Columns, units: str, fps: float | None, frame_tim
     if rows.skeleton and (not columns.has_ids or anonymous.all()):
         alone = len(np.unique(rows.frames)) == len(rows)
         rows = replace(rows, tracks=np.zeros(len(rows), int), ids=["0" if alone else ""])
-    clip = rows.clip("", units)
+    clip = rows.clip("", units, timing.fps)
     clip.fps = timing.fps
     if timing.times is not None:
         clip.times, clip.first_frame = timing.times, int(np.rint(timing.frames.min()))
@@ -169,7 +185,9 @@ def _notes(table: Table, columns: Columns, clip: Clip) -> list[str]:
         notes.append(f"Columns left out: {', '.join(unused[:MOST_NAMED])}{more}.")
     if "x" in places and "width" in places:
         notes.append(f"'{table.name(places['x'])}' and '{table.name(places['y'])}' are the centre of each box.")
-    if not columns.has_ids and [track.id for track in clip.tracks] == ["0"]:
+    if clip.linked:
+        notes.append(LINKED)
+    elif not columns.has_ids and [track.id for track in clip.tracks] == ["0"]:
         notes.append(f"No column holds ids, so all rows are one {'body' if clip.skeleton else 'object'}.")
     if clip.times is not None:
         notes.append("The times are unevenly spaced, so each frame keeps its own.")

@@ -16,7 +16,10 @@ class Dialect:
     first_frame: int = 0
 
 
+OWN_FORMAT = "stochnet"
+OWN = Dialect("indexinvideo cameraa camerab cameradx camerady", units="px")  # the tracks.csv that `sample` writes
 DIALECTS = {
+    OWN_FORMAT: OWN,
     "MOT": Dialect("bbleft", {"flag": "conf"}, first_frame=1),
     "highD": Dialect("xvelocity laneid x y width height", {"left": "x", "top": "y"}, units="m"),
     "highD without boxes": Dialect("xvelocity laneid", units="m"),

@@ -18,7 +18,7 @@ from . import containers, headerless
 from .advice import UnsettledError, Way
 from .clips import dataset_of
 from .columns import find_columns, parse_columns, place_of
-from .dialects import Dialect, dialect_of
+from .dialects import OWN, OWN_FORMAT, Dialect, dialect_of
 from .header import find_header
 from .names import TEXT_ROLES, role_of
 from .table import Table
@@ -63,7 +63,8 @@ def _dataset(table: Table, dialect: Dialect | None, frame_times: np.ndarray | No
     columns = find_columns(table, parse_columns(options.columns), dialect, wants_bodies=options.poses is not None)
     if options.format in headerless.FORMATS:  # the user has said what the columns are
         columns = replace(columns, given=frozenset(columns.places))
-    return replace(dataset_of(table, columns, dialect, options.fps, frame_times), format=NAME)
+    name = OWN_FORMAT if dialect is OWN else NAME
+    return replace(dataset_of(table, columns, dialect, options.fps, frame_times), format=name)
 
 
 def _read_workbook(path: Path, options: InputOptions, frame_times: np.ndarray | None) -> Dataset:

@@ -19,6 +19,7 @@ from .text_layout import is_number
 FARTHEST = 1e12  # squared distances still fit a float32
 DIGITS = re.compile("[0-9]+")
 FRACTIONS = "fractions"  # as units: of the picture's width and height
+LINKED = "No row has an id, so these are detections, and stochnet tracked them. The ids are model-labelled."
 
 
 class RepeatError(StochnetError):
@@ -41,6 +42,8 @@ class Rows:
     boxes: np.ndarray | None = None  # [R, 2]
     kinds: np.ndarray | None = None  # [R]: indices into `classes`
     classes: list[str] = field(default_factory=list)
+    settled: bool = False  # whether each row has its track's likeliest class so far, and not one detection's
+    scores: np.ndarray | None = None  # [R], of detections
     seconds: np.ndarray | None = None  # [R]
     skeleton: Skeleton | None = None
     dropped: Counter[str] = field(default_factory=Counter)
@@ -77,13 +80,16 @@ class Rows:
         numbered = all(is_number(id) or id in MISSING for id in self.ids)
         return np.array([id in ("", "-1") or (numbered and id in MISSING) for id in plain], bool)[self.tracks]
 
-    def clip(self, name: str, units: str) -> Clip:
-        """Tracks in the natural order of their ids, so that the order of the rows changes nothing."""
+    def clip(self, name: str, units: str, fps: float | None = None) -> Clip:
+        """Tracks in the natural order of their ids, so that the order of the rows changes nothing.
+
+        If no row has an id, they are detections, and are tracked at the rate `fps`.
+        """
         anonymous = self.anonymous()
         untracked = bool(len(self) and anonymous.all())
-        if untracked and not self.skeleton:
-            raise StochnetError(f"{self.source} holds detections, not tracks: no row has an id. Run a tracker on it.")
         rows = (self if untracked else self.without(anonymous, "no id"))._with_positions()
+        if untracked and not self.skeleton:
+            return replace(rows._linked(fps).clip(name, units), linked=True)
         if untracked:
             poses = defaultdict(list)
             for frame, pose in zip(rows.frames.tolist(), rows.points, strict=True):
@@ -92,6 +98,20 @@ class Rows:
         else:
             tracks = rows._tracks()
         return Clip(name, tracks, self.skeleton, units=units, dropped=Counter(rows.dropped))
+
+    def _linked(self, fps: float | None) -> Self:
+        from ...perception.linking import link
+        from ...perception.tracker import ASSUMED_FPS
+
+        seconds = self.frames / (fps or ASSUMED_FPS) if self.seconds is None else self.seconds
+        scores = np.ones(len(self)) if self.scores is None else self.scores
+        labels = np.full(len(self), "") if self.kinds is None else np.array(self.classes)[self.kinds]
+        # Rows of one frame are often stamped one after the other.
+        _, first, frame = np.unique(self.frames, return_index=True, return_inverse=True)
+        ids = link(seconds[first][frame], self.points[:, 0], self.boxes, scores, labels)
+        if not ids.any():
+            raise StochnetError(f"{self.source} holds detections, and none of them go on from frame to frame.")
+        return replace(self, tracks=ids, ids=list(map(str, range(ids.max() + 1)))).without(ids == 0, "in no track")
 
     def _with_positions(self) -> Self:
         missing = _either(np.isnan(self.points))
@@ -122,10 +142,17 @@ class Rows:
             track = Track(rows.ids[rows.tracks[start]], rows.frames[start:stop], rows.points[start:stop])
             if rows.boxes is not None:
                 track.boxes = rows.boxes[start:stop]
-            if rows.kinds is not None:  # a detector may change its mind from frame to frame
-                track.label = rows.classes[np.bincount(rows.kinds[start:stop]).argmax()] or None
-            tracks.append(track)
+            tracks.append(track if rows.kinds is None else rows._labelled(track, rows.kinds[start:stop]))
         return sorted(tracks, key=lambda track: natural_order(track.id))
+
+    def _labelled(self, track: Track, kinds: np.ndarray) -> Track:
+        """A detector may change its mind from frame to frame. Each row gets the class that has led up to there."""
+        if (kinds == kinds[0]).all():
+            track.label = self.classes[kinds[0]] or None
+            return track
+        if not self.settled:
+            kinds = _leaders(kinds)
+        return track.with_labels(np.array([self.classes[kind] for kind in kinds.tolist()]))
 
     def _refuse_repeats(self) -> None:
         """The rows must be in the order of `by_track`."""
@@ -146,6 +173,15 @@ def by_track(tracks: np.ndarray, moments: np.ndarray) -> np.ndarray:
     keys, sorted_moments = keys.take(order), moments.take(order)
     backwards = (sorted_moments[1:] < sorted_moments[:-1]) & (keys[1:] == keys[:-1])
     return np.lexsort((moments, tracks)) if backwards.any() else order
+
+
+def _leaders(votes: np.ndarray) -> np.ndarray:
+    """After each vote, the value that has had the most; in a tie, the one that got there first."""
+    order = np.argsort(votes, kind="stable")
+    counts = np.empty(len(votes), int)  # of each vote's value so far
+    counts[order] = np.arange(len(votes)) - np.searchsorted(votes[order], votes[order])
+    best = np.maximum.accumulate(counts)
+    return votes[np.searchsorted(best, best)]
 
 
 def natural_order(name: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from .table import Table
 
 FEWEST_TRACKS = 10  # a few tracks of one row may be all that a small file has
 FEWEST_STEPS = 50
+CROWDED_SHARE = 0.25  # of the frames, which have several rows in a table of detections
 
 
 def check(clips: list[Clip], table: Table, columns: Columns) -> None:
@@ -30,9 +31,24 @@ def about_repeats(error: RepeatError, table: Table, columns: Columns) -> Stochne
     """Two rows of one track in one frame may be two tracks, or two recordings."""
     if columns.has_ids:
         return UnsettledError(str(error), ways_to_tell_apart(table, "clip", columns.places))
-    cause = "a frame has several rows, but no column holds ids. If these are detections, run a tracker first."
-    otherwise = "If a column does, name it with --columns id=NAME"
-    return UnsettledError(f"{error.place}: {cause}", _ways_to_ids(table, columns), otherwise=otherwise)
+    cause = "a frame has several rows, but no column holds ids. If one does, name it with --columns id=NAME."
+    ways = [*_ways_to_ids(table, columns), Way("they are detections, for stochnet to track", {"id": NONE})]
+    return UnsettledError(f"{error.place}: {cause}", ways)
+
+
+def are_detections(table: Table, columns: Columns, recordings: np.ndarray, moments: np.ndarray) -> bool:
+    """Whether a table without ids holds several objects. One object's table may have a row too many."""
+    moments = np.unique(moments, return_inverse=True)[1]
+    counts = np.unique(recordings * (len(table) + 1) + moments, return_counts=True)[1]
+    if "id" in columns.given:
+        return bool((counts > 1).any())
+    is_crowded = (counts > 1).sum() > max(2, CROWDED_SHARE * len(counts))
+    return bool(is_crowded) and not _may_have_ids(table, columns)
+
+
+def _may_have_ids(table: Table, columns: Columns) -> bool:
+    ways = _ways_to_ids(table, columns)
+    return any("id" in (way.columns or {}) for way in ways)
 
 
 def _ways_to_ids(table: Table, columns: Columns) -> list[Way]:
@@ -49,7 +65,7 @@ def _refuse_single_rows(clips: list[Clip], table: Table, columns: Columns) -> No
     single = int((lengths == 1).sum())
     if single >= FEWEST_TRACKS and single > lengths.sum() / 2:
         id = columns.places["id"]
-        ways = _ways_to_ids(table, columns) or [Way("all rows are one object", {"id": NONE})]
+        ways = _ways_to_ids(table, columns) or [Way("no column holds ids", {"id": NONE})]
         ways.append(Way("those are the ids after all", spelled(table, {"id": id})))
         cause = f"With the ids in column {id + 1}, {single:,} of its {len(lengths):,} tracks would have a single row"
         raise UnsettledError(f"{table.path} does not look like tracks. {cause}.", ways)

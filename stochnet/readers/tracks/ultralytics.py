@@ -20,7 +20,7 @@ from ...skeletons import numbered_skeleton
 from ..files import NotTracksError
 from ..files.numbering import first_frame_of, numbered_name
 from ..files.text import lines_of, name_of, opening, read_text
-from ..table.rows import FRACTIONS, Rows
+from ..table.rows import FRACTIONS, LINKED, Rows
 
 NAME = "ultralytics"
 FILES = "[!.]*[0-9].[tT][xX][tT]"
@@ -57,7 +57,7 @@ def read(path: Path, options: InputOptions) -> Dataset:
     if not videos:
         raise StochnetError(f"{path} holds no ultralytics labels, such as video_1.txt.")
     clips = [_read_clip(path, prefix or name_of(path), files, options) for prefix, files in videos.items()]
-    return Dataset(name_of(path), clips)
+    return Dataset(name_of(path), clips, notes=[LINKED] if any(clip.linked for clip in clips) else [])
 
 
 def _read_clip(folder: Path, name: str, files: dict[int, Path], options: InputOptions) -> Clip:
@@ -80,16 +80,17 @@ def _read_clip(folder: Path, name: str, files: dict[int, Path], options: InputOp
         raise StochnetError(f"{files[frames[odd][0]]} is cut off or damaged: a row has {lengths[odd][0]} numbers.")
 
     boxes, joints = (_outlines(shapes), None) if is_mask else _shapes(np.array(shapes), folder)
-    if not tracked and (joints is None or options.tracks):
-        raise NotTracksError(f"{folder} holds detections, not tracks: no row has an id. Use `yolo track`.")
     ids, tracks = np.unique(np.where(has_id, last, -1), return_inverse=True)
     classes, kinds = np.unique([row[0] for _, row in found], return_inverse=True)
     rows = Rows(str(folder), "frame", frames, tracks, [f"{id:.0f}" for id in ids], frames, boxes[:, None, :2])
     rows = replace(rows, boxes=boxes[:, 2:], kinds=kinds, classes=[f"{kind:.0f}" for kind in classes])
+    if usual == 5:
+        rows = replace(rows, scores=np.array([shape[-1] for shape in shapes]))
     if joints is not None and not options.tracks:
         rows = replace(rows, points=joints, boxes=None, skeleton=numbered_skeleton(joints))
-    clip = replace(rows.clip(name, FRACTIONS), first_frame=first_frame_of(files))
-    if not tracked and sum(len(track.frames) == 1 for track in clip.tracks) > max(len(rows) / 2, 3):
+    clip = replace(rows.clip(name, FRACTIONS, options.fps), first_frame=first_frame_of(files))
+    alone = sum(len(track.frames) == 1 for track in clip.tracks) + clip.dropped["in no track"]
+    if not tracked and alone > max(len(rows) / 2, 3):
         raise NotTracksError(f"{folder} labels unrelated still pictures, so there is no motion to forecast.")
     return clip
 
