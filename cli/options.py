@@ -29,10 +29,15 @@ def _input(name: str, kind: Any, metavar: str | None, help: str) -> inspect.Para
 INPUTS = [
     _input("tracks", Path, "PATH", "Object tracks that go with the video."),
     _input("poses", Path, "PATH", "Poses that go with the video."),
+    _input(
+        "detect", str, "objects|motion|poses", "Make tracks from the video: by a detector, of what moves, or poses."
+    ),
+    _input("classes", str, "person,car", "Keep only the objects of these classes."),
+    _input("detect_model", Path, "FILE", "The model file for --detect, which is otherwise fetched once."),
     _input("pose_model", Path, "FILE", "Find poses in the video with this BlazePose .task file."),
     _input("stabilise", bool, None, "Take out camera motion while finding poses."),
     _input("background", Path, "IMAGE", "A still picture of the scene."),
-    _input("homography", Path, "FILE", "A 3x3 matrix from pixels to the tracks' units."),
+    _input("homography", Path, "FILE", "A 3x3 matrix from pixels to the ground. Tracks in pixels become metres."),
     _input("homography_order", str, "xy|row-column", "Whether that matrix takes (x, y, 1) or (row, column, 1)."),
     _input("trust_tracks", bool, None, "Keep tracks that seem to miss what is in the picture."),
     _input("fps", float, "N", "Frame numbers per second."),

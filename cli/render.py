@@ -9,7 +9,7 @@ import stochnet
 
 from . import options
 
-VIEWS = "Objects: paths, density. Bodies: sheet. Frames: grid, futures, flow, disagreement. Results: first-n."
+VIEWS = "Objects: paths, density, overlay. Bodies: sheet. Frames: grid, futures, flow, disagreement. Results: first-n."
 
 
 def render(
@@ -17,10 +17,13 @@ def render(
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .png, .mp4 or .gif file.")] = None,
     view: Annotated[str | None, typer.Option(help=VIEWS)] = None,
     example: Annotated[int | None, typer.Option(help="Which of a forecast's examples, from 0.")] = None,
+    video: Annotated[Path | None, typer.Option(help="The forecast's video, to draw its objects on each frame.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw a forecast's futures, the curves of results, or the losses of runs.
 
     Example: stochnet render forecasts/clip --view flow -o flow.png
+
+    Example: stochnet render forecasts/street --video street.mp4
     """
-    print(*stochnet.render(paths, output, view=view, example=example, overwrite=overwrite), sep="\n")
+    print(*stochnet.render(paths, output, view=view, example=example, video=video, overwrite=overwrite), sep="\n")

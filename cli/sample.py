@@ -26,6 +26,8 @@ def sample(
 
     Example: stochnet sample clip.mp4 -n 20
 
+    Example: stochnet sample street.mp4 --detect objects --at every:1
+
     Example: stochnet sample video.mp4 --tracks tracks.txt --at every:1
     """
     from stochnet.api.sample import sample_files

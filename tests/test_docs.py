@@ -50,8 +50,8 @@ def own_files(cli, walks):
 @pytest.mark.usefixtures("own_files")
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in QUICK_PAGES)])
 def test_a_pages_commands_run_in_order(cli, page):
-    """As written, except that trainings are cut short and public data sets left out."""
-    quick = [words for words in commands(ROOT / page) if not PUBLIC_DATA & set(words)]
+    """As written, except that trainings are cut short, and what needs public data or real objects is left out."""
+    quick = [words for words in commands(ROOT / page) if not {*PUBLIC_DATA, "--detect"} & set(words)]
     assert quick
     for words in quick:
         words = [str(path) for word in words for path in (sorted(Path().glob(word)) if "*" in word else [word])]

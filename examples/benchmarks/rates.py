@@ -11,8 +11,9 @@ import av
 import pandas as pd
 
 import stochnet
+from stochnet.core.clip import Clip
 from stochnet.core.forecast import PointForecast
-from stochnet.drawing.paths import paths_on_video
+from stochnet.drawing.on_video import animation
 from stochnet.media.video import is_video, open_video
 
 PETS = Path("tracks/pets09_s2l1")
@@ -79,5 +80,6 @@ def rates(data: Path, folder: Path) -> Iterator[dict[str, Any]]:
     forecast = stochnet.load("tracks").sample(data / PETS, at="every:1")
     assert isinstance(forecast, PointForecast)
     video, (scene,) = open_video(data / PETS / "vtest.avi"), forecast.scenes.values()
-    (drawing,) = least_seconds(lambda: paths_on_video(forecast, video, 1, scene).save(folder / "drawn.mp4"), turns=1)
+    drawn = animation(forecast.frame, forecast.take, Clip("pets", video=video, first_frame=1, fps=scene.fps), scene)
+    (drawing,) = least_seconds(lambda: drawn.save(folder / "drawn.mp4"), turns=1)
     yield row("20 futures a person on video, 768x576", "real time at 30 fps", drawing, len(video) / 30)

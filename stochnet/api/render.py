@@ -17,9 +17,10 @@ from ..core.progress import log, track
 from ..drawing.media import Medium
 from ..drawing.overview import drawable_part
 from ..drawing.records import checked_results, read_log, read_results
-from ..drawing.views import VIEWS, View, kind_of
+from ..drawing.views import ANIMATION, VIEWS, View, kind_of
 from ..readers.forecast_csv import is_forecast_csv, read_csv
 from ..tasks import Forecast
+from .redraw import overlay_on
 
 
 @checked
@@ -29,6 +30,7 @@ def render(
     *,
     view: str | None = None,
     example: int | None = None,
+    video: PathLike | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
     """Draw one view, and return the paths written.
@@ -38,11 +40,19 @@ def render(
         output: A picture or a video. By default it goes beside the input, under a name that is free.
         view: One of those in docs/rendering.md; by default the first that suits the suffix of `output`.
         example: Which of a forecast's examples, from 0.
+        video: The video that a forecast of objects was made from. The overlay is then drawn on each of its frames.
         overwrite: Replace an earlier drawing.
     """
     kind, content, stem, example = _load(subject, example)
     target = None if output is None else Path(output)
-    name, chosen = _choose_view(kind, view, target)
+    if video is not None and (kind != "objects" or view not in (None, "overlay") or example is not None):
+        raise StochnetError("--video draws the view 'overlay' of a forecast of objects, with all of its examples.")
+    views = (
+        VIEWS[kind]
+        if video is None
+        else {"overlay": View(partial(overlay_on, Path(video), _file_of(subject)), ANIMATION)}
+    )
+    name, chosen = _choose_view(kind, views, view, target)
     _check_example(kind, content, example)
     media = chosen.draw(content, example)
     if target is None:
@@ -52,7 +62,7 @@ def render(
         target = next(
             free for free in names if not any(medium.destination(path).exists() for medium, path in _plan(media, free))
         )
-    guard, plan, folder = Guard(listed(subject), overwrite), _plan(media, target), target.parent
+    guard, plan, folder = Guard([*listed(subject), video], overwrite), _plan(media, target), target.parent
     for medium, path in plan:
         destination = medium.destination(path)
         guard.check(path if destination == path else destination / "000000.png", is_own_drawing)
@@ -111,8 +121,16 @@ def _load(subject: Any, example: int | None) -> tuple[str, Any, Path, int | None
     return kind_of(forecast), forecast, path.with_suffix(""), example
 
 
-def _choose_view(kind: str, name: str | None, output: Path | None) -> tuple[str, View]:
-    views = VIEWS[kind]
+def _file_of(subject: Any) -> Path | None:
+    """The HDF5 file of a forecast, of which `_load` may have read only a part."""
+    if isinstance(subject, Forecast):
+        return None
+    path = Path(listed(subject)[0])
+    path = path / "forecast.h5" if path.is_dir() else path
+    return path if hdf.is_hdf(path) else None
+
+
+def _choose_view(kind: str, views: dict[str, View], name: str | None, output: Path | None) -> tuple[str, View]:
     if name is not None:
         if name not in views:
             raise unknown(f"{kind} view", name, views)
@@ -122,7 +140,8 @@ def _choose_view(kind: str, name: str | None, output: Path | None) -> tuple[str,
             return candidate, view
     suffixes = dict.fromkeys(suffix for view in views.values() for suffix in view.suffixes)
     what = f"the view '{name}'" if name else kind
-    raise StochnetError(f"{output} must end in one of {', '.join(suffixes)} to show {what}.")
+    hint = " For a video of objects, add --video." if kind == "objects" and ANIMATION[0] not in suffixes else ""
+    raise StochnetError(f"{output} must end in one of {', '.join(suffixes)} to show {what}.{hint}")
 
 
 def _check_example(kind: str, content: Any, example: int | None) -> None:

@@ -18,6 +18,7 @@ from ..core.guard import Guard, is_own_drawing, is_own_hdf
 from ..core.options import InputOptions
 from ..core.outputs import claim_folder, numbered
 from ..core.progress import log
+from ..core.tracks_csv import is_own_tracks, write_tracks
 from ..drawing.overview import write_overview
 from ..inference.inputs import clips_to_forecast, refuse_unused_rate
 from ..inference.model import Forecasts, forecast_clips
@@ -26,6 +27,7 @@ from ..tasks.moments import Moments
 from .load import load
 
 FORECASTS = Path("forecasts")
+TRACKS = "tracks.csv"
 OWN_NAME = re.compile(r"forecast\.(h5|csv)|futures(-\d+|-sheet)*\.(png|mp4)")  # of what `sample` writes
 WORTH_TELLING = 1e8  # bytes
 
@@ -59,7 +61,8 @@ def sample_files(
         refuse_unused_rate([forecaster_named(run).config], options)
     for path in inputs:
         try:
-            clips = clips_to_forecast(path, options, moments)
+            config = forecaster_named(run or "tracks").config if options.finds_objects else None
+            clips = clips_to_forecast(path, options, moments, config)
         except StochnetError as error:
             yield Outcome([], error)
             continue
@@ -77,9 +80,8 @@ def sample_files(
                     folder = next(free for free in numbered(output / name) if free not in taken)
                 taken.add(folder)
                 _tell_size(first, examples, folder)
-                written = write_forecast(
-                    Forecasts(examples, scenes, itertools.chain([first], parts)), clip, folder, guard
-                )
+                forecasts = Forecasts(examples, scenes, itertools.chain([first], parts))
+                written = write_forecast(forecasts, clip, folder, guard, _has_new_tracks(clip, options))
             except StochnetError as error:
                 yield Outcome([], error)
             else:
@@ -90,6 +92,11 @@ def _bundled_for(clip: Clip) -> str:
     if clip.skeleton:
         raise StochnetError("No pose model is bundled. Train one with `stochnet train pose`, and give it with --run.")
     return "tracks" if clip.tracks else "frames"
+
+
+def _has_new_tracks(clip: Clip, options: InputOptions) -> bool:
+    """Whether stochnet made the tracks, and they are in pixels, as tracks.csv has them."""
+    return bool(options.detect or (clip.linked and (clip.units == "px" or clip.tracks[0].pixel_boxes is not None)))
 
 
 def _tell_size(first: Forecast, examples: int, folder: Path) -> None:
@@ -104,18 +111,23 @@ def _tell_size(first: Forecast, examples: int, folder: Path) -> None:
         log.info(f"{told}.")
 
 
-def write_forecast(forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard) -> list[Path]:
+def write_forecast(forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard, with_tracks: bool) -> list[Path]:
     """The files are written as the parts come, and replace an earlier forecast only once all are whole."""
     had_forecast = is_own_hdf("forecast")(folder / "forecast.h5")
 
     def is_own(path: Path) -> bool:
+        if path.name == TRACKS:
+            return is_own_tracks(path)
         return (had_forecast and bool(OWN_NAME.fullmatch(path.name))) or is_own_drawing(path)
 
     def stale() -> list[Path]:
-        return [file for file in folder.glob("f*") if file.is_file() and file.name.startswith(("futures", "forecast"))]
+        files = [*folder.glob("futures*"), *folder.glob("forecast*"), folder / TRACKS]
+        return [file for file in files if file.is_file()]
 
     for name in ("forecast.h5", "forecast.csv", "futures.png", "futures.mp4"):
         guard.check(folder / name, is_own)
+    if with_tracks:
+        guard.check(folder / TRACKS, is_own)
     with guard.staged(folder, is_own, stale) as stage:
         written = [stage / "forecast.h5"]
         with writing(written[0], forecasts.examples, forecasts.scenes) as append, ExitStack() as stack:
@@ -127,6 +139,9 @@ def write_forecast(forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard)
                         written.append(stage / "forecast.csv")
                         table = stack.enter_context(open_csv(written[1]))
                     table.writelines(csv_rows(part))
+        if with_tracks:
+            written.append(stage / TRACKS)
+            write_tracks(clip, written[-1])
         with ForecastFile(written[0]) as file:
             written += write_overview(file, clip, stage)
     return [folder / path.name for path in written]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..core import pictures
+from ..core import camera, pictures
 from ..core.forecast import Scene
 from .style import BACKGROUND, GRID, MUTED, write_text
 
@@ -24,18 +24,19 @@ class Canvas:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """[..., 2] in the forecast's units to pixels; NaN for what lies behind the camera."""
-        projected = points @ self.to_pixels[:, :2].T + self.to_pixels[:, 2]
-        return projected[..., :2] / np.where(projected[..., 2:] > 0, projected[..., 2:], np.nan)
+        return projected(points, self.to_pixels)
+
+
+def projected(points: np.ndarray, to_pixels: np.ndarray) -> np.ndarray:
+    seen = points @ to_pixels[:, :2].T + to_pixels[:, 2]
+    return seen[..., :2] / np.where(seen[..., 2:] > 0, seen[..., 2:], np.nan)
 
 
 def on_picture(picture: np.ndarray, homography: np.ndarray | None, size: tuple[int, int] | None = None) -> Canvas:
     """The whole picture, dimmed and resized. `homography` maps its pixels to the forecast's units."""
     source = pictures.size_of(picture)
     size = size or source
-    to_pixels = np.eye(3)
-    if homography is not None:
-        # A homography's sign is arbitrary. The bottom of the picture shows ground, so it is in front of the camera.
-        to_pixels = np.linalg.inv(homography) * np.sign(homography[2] @ (source[0] / 2, source[1], 1))
+    to_pixels = np.eye(3) if homography is None else np.linalg.inv(camera.facing(homography, source))
     zoom = np.diag([size[0] / source[0], size[1] / source[1], 1])
     return Canvas(cv2.convertScaleAbs(pictures.resize(picture, size), alpha=SCENE_BRIGHTNESS), zoom @ to_pixels)
 

@@ -12,7 +12,7 @@ from ..core.forecast import Forecast, PointForecast
 from ..core.forecast_file import ForecastFile
 from ..core.progress import log, track
 from ..tasks.video_forecast import VideoForecast
-from . import frames, futures, paths, video
+from . import frames, futures, on_video, paths, video
 from .canvas import shows_on_picture
 from .media import Medium
 from .views import VIEWS, kind_of
@@ -66,9 +66,10 @@ def _of_objects(file: ForecastFile, first: Forecast, clip: Clip) -> Iterator[tup
         yield "futures.png", paths.paths(cast(PointForecast, drawable_part(file, None)[0]))
         return
     moments, counts = np.unique(file.frame, return_counts=True)
-    yield "futures.png", paths.paths(_on_own_frame(read(np.flatnonzero(file.frame == moments[counts.argmax()])), clip))
+    busiest = moments[counts == counts.max()][-1]  # the latest, whose objects have the longest past
+    yield "futures.png", on_video.still(_on_own_frame(read(np.flatnonzero(file.frame == busiest)), clip))
     if len(moments) > 1 and moments[0] - clip.first_frame < len(clip.video) and moments[-1] >= clip.first_frame:
-        yield "futures.mp4", paths.paths_on_video(file.frame, read, clip, scene)
+        yield "futures.mp4", on_video.animation(file.frame, read, clip, scene)
 
 
 def _on_own_frame(forecast: PointForecast, clip: Clip) -> PointForecast:
@@ -77,5 +78,6 @@ def _on_own_frame(forecast: PointForecast, clip: Clip) -> PointForecast:
         return forecast
     if not 0 <= forecast.frame[0] - clip.first_frame < len(clip.video):
         return forecast
-    scene = dataclasses.replace(futures.scene_of(forecast, 0), picture=clip.picture(int(forecast.frame[0])))
+    frame = int(forecast.frame[0])
+    scene = dataclasses.replace(futures.scene_of(forecast, 0), picture=clip.picture(frame), frame=frame)
     return dataclasses.replace(forecast, scenes={str(forecast.source[0]): scene})

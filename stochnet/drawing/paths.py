@@ -2,33 +2,29 @@
 
 import dataclasses
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from ..core import pictures
-from ..core.clip import Clip
+from ..core import camera
 from ..core.forecast import PointForecast, Scene
-from ..core.progress import log, track
+from ..core.progress import log
 from . import futures
-from .canvas import Canvas, close_up, draw_dots, draw_line, known, on_picture, scaled, whole_scene
+from .canvas import Canvas, close_up, draw_dots, draw_line, known, whole_scene
 from .grid import tile
-from .media import Animation, Still
+from .media import Still
 from .style import BACKGROUND, MUTED, PALETTE, WHITE, Colour, footer, heat_over, labelled, text_width, write_text
 
 MOST_AT_ONE_FRAME = 40
 MOST_OF_MIXED_FRAMES = 12
 MOST_SOURCES = 9
 MOST_FUTURES = 100  # of one object; more lines only fill the same area
-LONGEST_VIDEO_SIDE = 1920
-MOMENTS_AT_ONCE = 32  # that are read from a forecast file
 
 
 def paths(forecast: PointForecast, example: int | None = None, as_density: bool = False) -> Still:
     """One example close up, or else a readable selection on each source's scene."""
-    draw = draw_density if as_density else draw_paths
+    draw, forecast = draw_density if as_density else draw_paths, _on_kept_pictures(forecast)
     if example is not None:
         scene = futures.scene_of(forecast, example)
         canvas = close_up(scene, all_points(forecast, [example]), forecast.units, (960, 720))
@@ -51,51 +47,23 @@ def density(forecast: PointForecast, example: int | None = None) -> Still:
     return paths(forecast, example, as_density=True)
 
 
-def paths_on_video(
-    last_frames: np.ndarray, read: Callable[[np.ndarray], PointForecast], clip: Clip, scene: Scene
-) -> Animation:
-    """The video from the first forecast to the last, with the futures known at each frame. `read` gives examples."""
-    video, first_frame = clip.video, clip.first_frame
-    assert video is not None
-    order = np.argsort(last_frames, kind="stable")
-    moments, starts = np.unique(last_frames[order], return_index=True)
-    first = read(order[:1])
-    # Between sparse forecasts the latest stays up, but not through a stretch in which nothing was tracked.
-    horizon = int(first.future_frame[0, -1] - first.frame[0])
-    lifetime = min(int(np.median(np.diff(moments))), horizon) if len(moments) > 1 else horizon
-    start, stop = max(0, int(moments[0]) - first_frame), min(len(video), int(moments[-1]) - first_frame + lifetime)
-    size = scaled(video.size, min(max(*video.size, 640), LONGEST_VIDEO_SIDE))
-
-    @lru_cache(1)
-    def block(number: int) -> PointForecast:
-        rows = order[
-            starts[number * MOMENTS_AT_ONCE] : np.append(starts, len(order))[: (number + 1) * MOMENTS_AT_ONCE + 1][-1]
-        ]
-        forecast = read(np.sort(rows))
-        return dataclasses.replace(forecast, truth=forecast.truth[:, :0])  # the video itself shows the truth
-
-    def frames() -> Iterator[np.ndarray]:
-        decoded = track(video.read(start, stop), "Drawing", stop - start)
-        for number, picture in enumerate(decoded, start + first_frame):
-            latest = max(0, int(np.searchsorted(moments, number, side="right")) - 1)
-            forecast = block(latest // MOMENTS_AT_ONCE)
-            canvas = on_picture(pictures.resize(picture, video.size), scene.homography, size)
-            examples = np.flatnonzero(
-                (forecast.frame == moments[latest]) & (number - forecast.frame < lifetime)
-            ).tolist()
-            yield labelled(draw_paths(canvas, forecast, examples), f"frame {number}")
-
-    return Animation(at_one_rate(frames(), clip, start), scene.fps or video.fps)
-
-
-def at_one_rate(frames: Iterable[np.ndarray], clip: Clip, start: int) -> Iterator[np.ndarray]:
-    """A clip's frames from `start` on, repeated or dropped where they are uneven, so that they play in real time."""
-    if clip.times is None or not clip.fps:
-        yield from frames
-        return
-    ticks = np.round(clip.fps * clip.seconds(clip.first_frame + np.arange(start, len(clip.times) + 1)))
-    for frame, repeats in zip(frames, np.diff(ticks).astype(int).tolist(), strict=False):
-        yield from [frame] * repeats
+def _on_kept_pictures(forecast: PointForecast) -> PointForecast:
+    """Under a moving camera, every example as the camera of its scene's one picture would see it."""
+    for source, scene in forecast.scenes.items():
+        if scene.camera is None or scene.frame is None:
+            continue
+        to_plane = scene.camera_at(scene.frame)
+        if scene.homography is not None:
+            seen = dataclasses.replace(scene, homography=scene.homography @ to_plane)
+            forecast = dataclasses.replace(forecast, scenes=forecast.scenes | {source: seen})
+            continue
+        own = (forecast.source == source)[:, None, None]
+        matrices = np.where(own, np.linalg.inv(to_plane) @ scene.camera_at(forecast.frame), camera.FIXED)
+        past, points, truth = (
+            camera.moved(each, matrices) for each in (forecast.past, forecast.points, forecast.truth)
+        )
+        forecast = dataclasses.replace(forecast, past=past, points=points, truth=truth)
+    return forecast
 
 
 def readable_selection(forecast: PointForecast, examples: np.ndarray) -> list[int]:

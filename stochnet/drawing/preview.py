@@ -1,5 +1,6 @@
 """A look at what `prep` understood: the tracks of the busiest clip on one of its frames."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,11 @@ def write_preview(dataset: Dataset, path: Path) -> None:
     values, counts = np.unique(frames, return_counts=True)
     busiest = int(values[counts.argmax()])
     points = np.concatenate([np.empty((0, 2)), *(track.points.reshape(-1, 2) for track in clip.tracks)])
-    scene = Scene(clip.fps, clip.picture(busiest), clip.homography, clip.pixel_aspect)
+    to_plane = clip.camera_at(busiest)
+    scene = Scene(clip.fps, clip.picture(busiest), None if clip.homography is None else clip.homography @ to_plane)
+    scene.pixel_aspect = clip.pixel_aspect
+    if clip.homography is None and clip.camera is not None:
+        clip = dataclasses.replace(clip, camera=np.linalg.inv(to_plane) @ clip.camera).steadied()
     canvas = whole_scene(scene, points, clip.units)
     for track in clip.tracks:
         pixels, colour = canvas.project(track.points), track_colour(track.id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.forecast import Forecast, PointForecast
-from . import curves, flow, frames, paths, skeletons, video
+from . import curves, flow, frames, on_video, paths, skeletons, video
 from .media import Medium
 
 STILL = (".png", ".jpg", ".jpeg")
@@ -20,7 +20,11 @@ class View:
 
 
 VIEWS: dict[str, dict[str, View]] = {
-    "objects": {"paths": View(paths.paths, STILL), "density": View(paths.density, STILL)},
+    "objects": {
+        "paths": View(paths.paths, STILL),
+        "density": View(paths.density, STILL),
+        "overlay": View(on_video.still, STILL),
+    },
     "skeletons": {"animation": View(skeletons.animation, ANIMATION), "sheet": View(skeletons.sheet, STILL)},
     "frames": {
         "grid": View(frames.grid, ANIMATION),

@@ -13,7 +13,7 @@ from stochnet.core.forecast import PointForecast, Scene
 from stochnet.core.forecast_csv import write_csv
 from stochnet.core.forecast_file import ForecastFile
 from stochnet.core.skeleton import Skeleton
-from stochnet.drawing import canvas, curves, flow, paths, skeletons
+from stochnet.drawing import canvas, curves, flow, haze, paths, skeletons
 from stochnet.drawing.grid import tile
 from stochnet.drawing.overview import write_overview
 from stochnet.drawing.records import read_log, read_results
@@ -219,10 +219,11 @@ def overview(forecast, clip, folder):
 def test_the_overview_draws_each_forecast_on_its_own_frame(tmp_path):
     video = open_video(write_video(tmp_path / "in.png", (BLACK + 20 * index for index in range(10)), 10))
     still, movie = overview(objects((3, 4, 5, 9)), Clip("s", video=video, first_frame=1), tmp_path)
-    assert read_picture(still)[800, 1000, 0] == round(40 * canvas.SCENE_BRIGHTNESS)
+    assert read_picture(still)[700, 900, 0] == round(160 * haze.BRIGHTNESS)
     drawn = np.array(list(open_video(movie).read()), float)
-    np.testing.assert_allclose(drawn[:, 400, 500, 0] / canvas.SCENE_BRIGHTNESS, 20 * np.arange(2, 9), atol=5)
-    assert (drawn[:, 240, 100, 0] > 200).tolist() == [True, True, True, False, False, False, True]
+    np.testing.assert_allclose(drawn[:, 600, 900, 0] / haze.BRIGHTNESS, 20 * np.arange(2, 9), atol=5)
+    # The last of three forecasts stays up for 0.3 s, in case its object was only missed.
+    assert (drawn[:, 360, 600].max(1) > 220).tolist() == [True, True, True, True, True, False, True]
 
 
 @pytest.mark.parametrize(
