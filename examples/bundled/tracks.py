@@ -66,19 +66,27 @@ def real(folder: Path) -> Iterator[Clip]:
     for clip in stochnet.read(folder / "eth_ucy/eth"):
         if clip.name.startswith(UCY):
             yield Clip(f"{clip.name}-{clip.split}", clip.tracks, fps=clip.fps, units="m", split=clip.split)
-            yield from refilmed(clip, 1 if clip.split == "val" else 12 if clip.name.startswith("students") else 48)
     for name, fps in (("ultimate", None), ("basketball", 30), ("fish", 40)):
         for number, clip in enumerate(stochnet.read(folder / "open_licensed" / name, fps=fps)):
             tracks = [dataclasses.replace(track, split=None) for track in clip.tracks]
-            clip = dataclasses.replace(
-                clip, name=f"{name}-{number}", tracks=tracks, split="val" if number % 8 == 7 else "train"
-            )
-            yield clip
-            yield from refilmed(clip, 1) if name == "ultimate" else []
+            split = "val" if number % 8 == 7 else "train"
+            yield dataclasses.replace(clip, name=f"{name}-{number}", tracks=tracks, split=split)
+
+
+def views_of(clip: Clip) -> int:
+    """Only tracks in metres can be filmed again. The students' recordings have four times the others' people."""
+    if clip.units != "m":
+        return 0
+    if clip.split == "val" or not clip.name.startswith(UCY):
+        return 1
+    return 12 if clip.name.startswith("students") else 48
 
 
 def prepare(folder: Path, store: Path) -> None:
-    clips = [*real(folder), *(clip for number in range(SCENES) for clip in simulated(number))]
+    clips = list(real(folder))
+    write_store(Dataset("open", clips), store.with_stem("bundled-tracks-real"))
+    clips += [view for clip in clips if views_of(clip) for view in refilmed(clip, views_of(clip))]
+    clips += [clip for number in range(SCENES) for clip in simulated(number)]
     write_store(Dataset("open-and-simulated", [clip for clip in clips if clip.tracks]), store)
 
 

@@ -84,8 +84,23 @@ def _match_points(forecast: PointForecast, dataset: Dataset) -> tuple[Task[Any],
     windows = _find(forecast, task)
     past = task.points(windows, windows.frame[:, None] + step[:, None] * np.arange(1 - config.history, 1))
     truth, units = task.points(windows, forecast.future_frame), task.clips[windows.clip[0]].units
+    past, truth = task.in_view(windows, past), task.in_view(windows, truth)
     source = task.clip_names[windows.clip]
+    if forecast.box is not None:
+        _refuse_other_ids(forecast, task.standing(windows, 1))
     return task, windows, dataclasses.replace(forecast, past=past, truth=truth, step=step, units=units, source=source)
+
+
+def _refuse_other_ids(forecast: PointForecast, data: PointForecast) -> None:
+    """A tracker that starts at another frame gives the same objects other ids."""
+    assert forecast.box is not None and data.box is not None
+    apart = ((forecast.box[:, :2] > data.box[:, 2:]) | (forecast.box[:, 2:] < data.box[:, :2])).any(1)
+    if apart.any():
+        track, frame = forecast.track[apart][0], forecast.frame[apart][0]
+        raise StochnetError(
+            f"At frame {frame}, the data's track '{track}' is another object than the forecast's. Give the tracks that "
+            "the forecast was made from."
+        )
 
 
 def _find(forecast: Forecast, task: Task[Any]) -> Windows:

@@ -11,6 +11,7 @@ from ..core.errors import StochnetError
 from ..core.forecast import Forecast, PictureForecast
 from ..schemes.scheme import ranks
 from ..tasks.frames import FramesTask
+from ..tasks.points import at_steps
 from ..tasks.task import Task, Windows
 from ..tasks.video import VideoTask
 
@@ -36,8 +37,8 @@ def forecasts_of_function(
             shared = {field.name: getattr(still, field.name) for field in dataclasses.fields(PictureForecast)}
             yield GivenPictures(given=np.clip(np.round(futures), 0, 255).astype(np.uint8), **shared | described)
         else:
-            unmoved = {"to_source": np.eye(2)[None]}
-            yield task.forecast(chunk, unmoved, futures - past[:, None, -1:], horizon, **described)
+            offsets = at_steps(futures - past[:, None, -1:], still.steps())
+            yield dataclasses.replace(still, points=still.points + offsets, **described)
 
 
 def _checked(result: Any, past: np.ndarray, horizon: int, n: int) -> tuple[np.ndarray, dict[str, Any]]:

@@ -59,8 +59,8 @@ class Cues:
         line, row = self.timeline, self.timeline.row(track, now)
         since, until = self._stretches
         row_steps = line.frame_step[line.clip[row]] / np.abs(step)
-        age = np.minimum(age, (now - np.where(step > 0, since[row], until[row])) / step)
-        age = np.where(age > row_steps - 1e-3, age, 0)[:, None]
+        true_age = np.maximum((now - np.where(step > 0, since[row], until[row])) / step, 0)
+        age = np.minimum(np.where(age > row_steps - 1e-3, age, 0), true_age)[:, None]
 
         spans = np.minimum(SPANS, age)
         rows_back = np.minimum(row_steps[:, None] * np.arange(ROWS), age)

@@ -81,7 +81,7 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             raise StochnetError(f"{bodies[0]} holds poses, which need a `pose` or `joints` run, not one for objects.")
         super().__init__(config, clips)
         self.glimpses = Glimpses(clips, self.frames, self.timeline, config.glimpse_pixels, config.glimpse_span)
-        self.cues = cues.Cues(self.clips, self.timeline)
+        self.cues = cues.Cues(self.steady, self.timeline)
         self._in_metres = np.array([clip.units == "m" for clip in clips])
         for clip in clips:
             if clip.tracks and not config.scale_free and len({clip.units, config.units} & {"px", "m", "um"}) > 1:
@@ -114,7 +114,7 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
 
     def seeing(self, *splits: str) -> Self:
         seen = super().seeing(*splits)
-        seen.cues = cues.Cues(self.clips, seen.timeline)
+        seen.cues = cues.Cues(self.steady, seen.timeline)
         for derived in ("memory", "_typical_steps"):
             vars(seen).pop(derived, None)
         return seen

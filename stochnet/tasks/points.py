@@ -86,7 +86,8 @@ class PointsTask(Task[PointsConfigType]):
             wanted = "poses. Give --poses" if config.skeleton else "tracks. Give --tracks"
             raise StochnetError(f"{clips[0].name} has no {wanted} or --detect with a video.")
         # Models work in the steady plane. `in_view` puts the camera's motion back.
-        self.timeline = Timeline([clip.steadied() for clip in self.clips], bridges=not config.unbroken)
+        self.steady = [clip.steadied() for clip in self.clips]
+        self.timeline = Timeline(self.steady, bridges=not config.unbroken)
         self._moving = [
             index for index, clip in enumerate(clips) if clip.camera is not None and clip.homography is None
         ]

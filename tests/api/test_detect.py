@@ -226,3 +226,30 @@ def test_what_cannot_work_is_refused(cli, monkeypatch, arguments, message):
     status, _, err = cli("sample", *arguments.split())
     assert status == 2 and message in err
     assert not Path("forecasts").exists()
+
+
+def test_files_and_functions_are_scored_in_the_view_of_a_moving_camera():
+    frames, zooms = np.arange(100), np.linspace(1, 2, 100)
+    ground = np.column_stack([50.0 + 3 * frames, 100.0 + frames])
+    camera = np.array([np.diag([zoom, zoom, 1]) for zoom in zooms])
+    clips = [Clip("c", [Track("1", frames, (ground / zooms[:, None])[:, None])], fps=10, camera=camera)]
+
+    def straight(past, horizon, n):
+        return past[:, -1:] + np.arange(1, horizon + 1)[:, None, None] * (past[:, -1:] - past[:, -2:-1])
+
+    forecast = stochnet.load("tracks").sample(clips, n=1, at=40)
+    forecast.points = forecast.truth[:, None]
+    assert stochnet.evaluate(forecast, clips)[0]["metrics"]["min_ade"] < 1e-6
+    assert stochnet.evaluate([straight, "tracks"], clips, split="all")[0]["metrics"]["min_ade"] < 1e-6
+
+
+def test_a_forecast_is_not_scored_against_another_object_with_its_id():
+    def clip(*heights):
+        frames, boxes = np.arange(40), np.full((40, 2), 8.0)
+        paths = (np.column_stack([3.0 * frames, np.full(40, height)])[:, None] for height in heights)
+        return [Clip("a", [Track(str(number), frames, path, boxes) for number, path in enumerate(paths)], fps=2.5)]
+
+    forecast = stochnet.load("tracks").sample(clip(10, 90), at=20)
+    assert stochnet.evaluate(forecast, clip(11, 89))[0]["metrics"]["min_ade"] < 5
+    with pytest.raises(stochnet.StochnetError, match="track '0' is another object"):
+        stochnet.evaluate(forecast, clip(90, 10))

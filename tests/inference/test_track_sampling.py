@@ -28,7 +28,8 @@ def test_twenty_random_draws_begin_with_the_five(model, bundled, walks):
         few, many = (forecaster.sample(walks, n, at=40, draw="random", fps=fps) for n in (5, 20))
         np.testing.assert_allclose(many.samples[:, :5], few.samples, atol=1e-3)
         assert many.probability is None
-        assert np.ptp(many.samples[:, :, -1], axis=1).min() > 0
+        seen_twice = np.isfinite(many.past[:, -2, 0, 0])
+        assert np.ptp(many.samples[seen_twice, :, -1], axis=1).min() > 0
         assert not np.allclose(forecaster.sample(walks, 5, at=40, draw="random", fps=fps, seed=1).samples, few.samples)
 
 
