@@ -12,6 +12,7 @@ import numpy as np
 
 import stochnet
 from stochnet.core.options import InputOptions
+from stochnet.inference.sampler import Sampler
 from stochnet.runs.sources import open_data
 from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
@@ -21,11 +22,12 @@ SHOWN = ("min_ade", "min_fde", "ade", "fde", "energy", "ece", "log_loss")
 
 def winners(model: stochnet.Model, task: ObjectsTask, split: str) -> np.ndarray:
     """The code whose future is the closest, for each example of a split."""
-    found = []
+    sampler, found = Sampler(model.run), []
+    codes = np.array(sampler.variables["codebook.codes"])
     for windows in task.windows(split).spread(4096).chunks(200):
         batch = task.examples(windows)
         target = batch.pop("target")
-        futures, _ = model.sampler.every_code(batch)
+        futures = sampler.decode(batch, np.broadcast_to(codes, (len(target), *codes.shape)))["futures"]
         found.append(np.linalg.norm(futures - target[:, None], axis=-1).mean((2, 3)).argmin(1))
     return np.concatenate(found)
 

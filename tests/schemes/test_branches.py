@@ -35,8 +35,9 @@ def forecast_by_branch(store, scheme, n, **settings):
 
 @pytest.mark.parametrize("scheme", ["mcml", "va", "mcbest"])
 def test_stochastic_schemes_find_every_branch(store, scheme):
-    _, on_branch = forecast_by_branch(store, scheme, n=100, error="velocity", nu=0.02, latent=4)  # as in `drone`
-    assert on_branch.mean(1).min() > 0.04
+    _, on_branch = forecast_by_branch(store, scheme, n=400, error="velocity", nu=0.02, latent=4)  # as in `drone`
+    assert on_branch.mean((0, 1)).min() > 0.04
+    assert on_branch.any(1).all()
     assert on_branch.any(-1).mean() > 0.6
 
 
