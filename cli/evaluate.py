@@ -19,6 +19,8 @@ def evaluate(
     n: options.Futures = 20,
     draw: options.Draw = None,
     horizon: Annotated[int | None, typer.Option(help="Steps to score; by default as trained.")] = None,
+    zones: options.Zones = None,
+    near: options.Near = None,
     pose_run: Annotated[str | None, typer.Option(help="Forecasts the poses of video runs; else true ones.")] = None,
     classifier: Annotated[
         str, typer.Option(metavar="imagenet|untrained|none", help="The encoder behind the video metrics.")
@@ -53,6 +55,8 @@ def evaluate(
         draw=draw,
         horizon=horizon,
         seed=seed,
+        zones=zones,
+        near=near,
         pose_run=pose_run,
         classifier=classifier,
         overwrite=overwrite,

@@ -16,6 +16,11 @@ Draw = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Zones = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help='Named polygons, for the chance of entering each: {"road": CORNERS}.'),
+]
+Near = Annotated[float | None, typer.Option(metavar="DISTANCE", help="For the chance that two objects come this near.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
 

@@ -18,6 +18,8 @@ def sample(
     at: Annotated[str, typer.Option(help="The last observed frame: last, 120,240, every:10 or track-end.")] = "last",
     horizon: Annotated[int | None, typer.Option(help="Steps to forecast.")] = None,
     draw: options.Draw = None,
+    zones: options.Zones = None,
+    near: options.Near = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     **input_options: Any,
@@ -33,12 +35,15 @@ def sample(
     from stochnet.api.sample import sample_files
     from stochnet.core.options import InputOptions
     from stochnet.inference.request import Request
+    from stochnet.readers.zones import read_questions
     from stochnet.tasks.moments import Moments
 
     request = Request.of({"n": n, "draw": draw, "horizon": horizon, "seed": seed})
     moments, given = Moments.parse(at), InputOptions.given(**input_options)
     failed = done = 0
-    for outcome in sample_files(inputs, output, run, video_run, request, moments, given, overwrite):
+    for outcome in sample_files(
+        inputs, output, run, video_run, request, moments, given, overwrite, read_questions(zones, near)
+    ):
         if outcome.error:
             screen.complain(str(outcome.error))
             failed += 1

@@ -2,8 +2,8 @@
 
     python examples/bundled/bundle.py RUN frames|tracks|pose [REAL_DATA]
 
-A run keeps marks of its training data, by which `evaluate` refuses to score it on that. Those of a large simulation would
-outweigh the weights, so REAL_DATA may name a store of the part that somebody else could have.
+A run keeps marks of its training data, by which `evaluate` refuses to score it on that. Those of a large simulation
+would outweigh the weights, so REAL_DATA may name a store of the part that somebody else could have.
 """
 
 import sys

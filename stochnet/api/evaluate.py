@@ -17,6 +17,7 @@ from ..evaluation.results_file import ResultsFile
 from ..evaluation.scorer import Item, Scorer
 from ..inference.inputs import refuse_unused_rate
 from ..inference.model import Model
+from ..readers.zones import read_questions
 from ..runs.run import Run, bundled_names
 from ..runs.sources import Source, open_data
 from . import plugins
@@ -34,6 +35,8 @@ def evaluate(
     horizon: int | None = None,
     seed: int = 0,
     most: int | None = None,
+    zones: Any = None,
+    near: float | None = None,
     pose_run: PathLike | None = None,
     classifier: str = "imagenet",
     overwrite: bool = False,
@@ -49,6 +52,7 @@ def evaluate(
         split: "train", "val", "test" or "all"; by default "test".
         n, draw, horizon, seed: As for `Model.sample`.
         most: Score at most so many evenly spaced examples, for a quick look.
+        zones, near: Also score the chances of entering these polygons, a JSON file or a dict, and of coming so near.
         pose_run: Forecasts the poses for video runs, which otherwise get the true ones.
         classifier: The encoder behind the video metrics: "imagenet", "untrained" or "none".
         overwrite: Start `output` afresh.
@@ -57,14 +61,16 @@ def evaluate(
     Example:
         stochnet.evaluate(["runs/a", "their_forecast.csv", my_function], "tracks.csv", fps=25)
     """
-    asked = {"split": split, "n": n, "draw": draw, "horizon": horizon, "seed": seed, "most": most}
+    asked: dict[str, Any] = {"split": split, "n": n, "draw": draw, "horizon": horizon, "seed": seed, "most": most}
+    questions = read_questions(zones, near)
+    asked |= {"near": near, "zones": {name: corners.tolist() for name, corners in questions.zones.items()}}
     request, input_options = EvaluationRequest.of(asked | {"classifier": classifier}), InputOptions.given(**options)
     if data is None and input_options != InputOptions():
         raise StochnetError("Input options describe --data, which is not given.")
     opened = {name: _opened(item) for name, item in _named(items).items()}
     runs = {name: item for name, item in opened.items() if isinstance(item, Run | Model)}
     refuse_unused_rate([run.config for run in runs.values()], input_options)
-    guard = Guard([*opened.values(), data, *vars(input_options).values()], overwrite)
+    guard = Guard([*opened.values(), data, zones, *vars(input_options).values()], overwrite)
     place = Path(data) if isinstance(data, str | os.PathLike) else None
     done, dataset = (
         ResultsFile(Path(output) if output else None, guard, input_options.tracks or input_options.poses or place),

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+import numpy as np
 
 from ..core.clip import Clip
 from ..core.errors import StochnetError
+from ..core.events import Questions, is_own_events, write_events
 from ..core.forecast import Forecast, PointForecast
 from ..core.forecast_csv import csv_rows, open_csv
 from ..core.forecast_file import ForecastFile, writing
@@ -27,8 +30,9 @@ from ..tasks.moments import Moments
 from .load import load
 
 FORECASTS = Path("forecasts")
-TRACKS = "tracks.csv"
+TRACKS, EVENTS = "tracks.csv", "events.csv"
 OWN_NAME = re.compile(r"forecast\.(h5|csv)|futures(-\d+|-sheet)*\.(png|mp4)")  # of what `sample` writes
+EXAMPLES_AT_ONCE = 2048
 WORTH_TELLING = 1e8  # bytes
 
 
@@ -46,6 +50,7 @@ def sample_files(
     moments: Moments,
     options: InputOptions,
     overwrite: bool,
+    questions: Questions,
 ) -> Iterator[Outcome]:
     """One outcome for each clip, or for each input that cannot be read."""
     if output and output.exists() and not (overwrite and output.is_dir()):
@@ -72,6 +77,8 @@ def sample_files(
                 forecaster = forecaster_named(run or _bundled_for(clip))
                 examples, scenes, parts = forecast_clips(forecaster, forecaster.config, [clip], moments, request)
                 first = next(parts)  # what can be refused has been, before a folder is made
+                if questions and not isinstance(first, PointForecast):
+                    raise StochnetError(f"--zones and --near need tracks, and {path} has none. Add --detect objects.")
                 if output is None:
                     folder = claim_folder(FORECASTS / name)
                 elif len(inputs) == len(clips) == 1:
@@ -81,7 +88,7 @@ def sample_files(
                 taken.add(folder)
                 _tell_size(first, examples, folder)
                 forecasts = Forecasts(examples, scenes, itertools.chain([first], parts))
-                written = write_forecast(forecasts, clip, folder, guard, _has_new_tracks(clip, options))
+                written = write_forecast(forecasts, clip, folder, guard, _has_new_tracks(clip, options), questions)
             except StochnetError as error:
                 yield Outcome([], error)
             else:
@@ -111,23 +118,29 @@ def _tell_size(first: Forecast, examples: int, folder: Path) -> None:
         log.info(f"{told}.")
 
 
-def write_forecast(forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard, with_tracks: bool) -> list[Path]:
+def write_forecast(
+    forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard, with_tracks: bool, questions: Questions
+) -> list[Path]:
     """The files are written as the parts come, and replace an earlier forecast only once all are whole."""
     had_forecast = is_own_hdf("forecast")(folder / "forecast.h5")
 
     def is_own(path: Path) -> bool:
         if path.name == TRACKS:
             return is_own_tracks(path)
+        if path.name == EVENTS:
+            return had_forecast and is_own_events(path)
         return (had_forecast and bool(OWN_NAME.fullmatch(path.name))) or is_own_drawing(path)
 
     def stale() -> list[Path]:
-        files = [*folder.glob("futures*"), *folder.glob("forecast*"), folder / TRACKS]
+        files = [*folder.glob("futures*"), *folder.glob("forecast*"), folder / TRACKS, folder / EVENTS]
         return [file for file in files if file.is_file()]
 
     for name in ("forecast.h5", "forecast.csv", "futures.png", "futures.mp4"):
         guard.check(folder / name, is_own)
     if with_tracks:
         guard.check(folder / TRACKS, is_own)
+    if questions:
+        guard.check(folder / EVENTS, is_own)
     with guard.staged(folder, is_own, stale) as stage:
         written = [stage / "forecast.h5"]
         with writing(written[0], forecasts.examples, forecasts.scenes) as append, ExitStack() as stack:
@@ -143,5 +156,15 @@ def write_forecast(forecasts: Forecasts, clip: Clip, folder: Path, guard: Guard,
             written.append(stage / TRACKS)
             write_tracks(clip, written[-1])
         with ForecastFile(written[0]) as file:
-            written += write_overview(file, clip, stage)
+            if questions:
+                written.append(stage / EVENTS)
+                write_events(_by_moment(file), questions, written[-1])
+            written += write_overview(file, clip, stage, questions)
     return [folder / path.name for path in written]
+
+
+def _by_moment(file: ForecastFile) -> Iterator[PointForecast]:
+    moment = np.unique(file.frame, return_inverse=True)[1]
+    block = (np.cumsum(np.bincount(moment)) // EXAMPLES_AT_ONCE)[moment]
+    for number in np.unique(block):
+        yield cast(PointForecast, Forecast.read(file, np.flatnonzero(block == number)))

@@ -5,15 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from . import hdf, limits
+from .arguments import checked
+from .chances import Outlook, as_distance, as_polygon
 from .errors import StochnetError
 from .forecast_file import Fields, ForecastFile, Scene, writing
 from .guard import Guard, is_own_hdf
 from .skeleton import Skeleton
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(kw_only=True)
@@ -127,6 +132,60 @@ class PointForecast(Forecast):
     @cached_property
     def samples(self) -> np.ndarray:
         return self.points.astype(np.float32)
+
+    @checked
+    def chance_in(self, polygon: Any, within: float | None = None) -> np.ndarray:
+        """[N]: the chance of being in a polygon at some time, also between two steps. It is 1 for what is there now.
+
+        Args:
+            polygon: Its corners [[x, y], ...], in the forecast's units.
+            within: Seconds from the last observed frame; by default the whole horizon.
+        """
+        return self.outlook().entering(as_polygon(polygon), within).probability
+
+    @checked
+    def chance_near(self, distance: Any, within: float | None = None) -> np.ndarray:
+        """[N, N]: the chance that two objects are within a distance of each other at some time.
+
+        It is 0 on the diagonal, and for two examples that are not of one source and frame.
+        """
+        if 8 * len(self) ** 2 > limits.ARRAY_BYTES:
+            raise StochnetError(f"{len(self):,} examples have too many pairs. Take one moment, or use `--near`.")
+        pairs, chances = self.outlook().meeting(as_distance(distance), within)
+        matrix = np.zeros((len(self), len(self)))
+        matrix[pairs[:, 0], pairs[:, 1]] = matrix[pairs[:, 1], pairs[:, 0]] = chances.probability
+        return matrix
+
+    def outlook(self) -> Outlook:
+        points = self.points[..., 0] + 1j * self.points[..., 1]
+        # Another tool's CSV has no past, so its paths begin at their first step.
+        now = (self.past[:, None, -1:] @ (1, 1j)) if self.past.shape[1] else points[:, :, :1]
+        paths = np.concatenate([np.broadcast_to(now, points[:, :, :1].shape), points], axis=2).swapaxes(2, 3)
+        weights = np.full(self.rank.shape, 1 / self.rank.shape[1]) if self.probability is None else self.probability
+        moments = np.unique(self.source, return_inverse=True)[1] + 1j * self.frame
+        seconds = np.column_stack([np.zeros(len(self)), self.seconds()])
+        return Outlook(paths, weights, seconds, np.unique(moments, return_inverse=True)[1])
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """One row for each known point, with the columns of forecast.csv."""
+        import pandas as pd
+
+        example, future, step, joint = np.nonzero(np.isfinite(self.points).all(-1))
+        joints = list(map(str, range(self.points.shape[3]))) if self.points.shape[3] > 1 else [""]
+        columns = {
+            "source": self.source[example],
+            "track": self.track[example],
+            "last_frame": self.frame[example],
+            "sample": future,
+            "probability": np.nan if self.probability is None else self.probability[example, future],
+            "frame": self.future_frame[example, step],
+            "joint": np.array(self.skeleton.joints if self.skeleton else joints)[joint],
+            "x": self.points[example, future, step, joint, 0],
+            "y": self.points[example, future, step, joint, 1],
+            "seconds": self.seconds()[example, step],
+            "class": "" if self.label is None else self.label[example],
+        }
+        return pd.DataFrame(columns)
 
     def top(self, n: int) -> Self:
         """Each example's n top-ranked futures, in the order drawn."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..core import pictures
 from ..core.clip import Clip
 from ..core.errors import StochnetError
+from ..core.events import NO_QUESTIONS, Questions
 from ..core.forecast import PointForecast, Scene
 from ..core.parallel import ordered_map
 from ..core.progress import track
@@ -23,7 +24,7 @@ MOMENTS_AT_ONCE = 32  # that are read from a forecast file
 Reader = Callable[[np.ndarray], PointForecast]  # from the numbers of examples, in rising order
 
 
-def still(forecast: PointForecast, example: int | None = None) -> Still:
+def still(forecast: PointForecast, example: int | None = None, questions: Questions = NO_QUESTIONS) -> Still:
     """A source's last moment on the picture that the forecast keeps; or only one example, of any moment."""
     first = example or 0
     scene = futures.scene_of(forecast, first)
@@ -32,12 +33,14 @@ def still(forecast: PointForecast, example: int | None = None) -> Still:
     own = forecast.source == forecast.source[first]
     chosen = np.flatnonzero(own & (forecast.frame == forecast.frame[own].max())) if example is None else [example]
     moment = forecast.take(np.array(chosen))
-    overlay = Overlay(pictures.size_of(scene.picture), scene.homography)
+    overlay = Overlay(pictures.size_of(scene.picture), scene.homography, questions=questions)
     overlay.take(moment, 0, scene.camera_at(int(moment.frame[0])))
     return Still(overlay.draw(scene.picture, 0, None, scene.camera_at(scene.frame or scene.first_frame)))
 
 
-def animation(last_frames: np.ndarray, read: Reader, clip: Clip, scene: Scene) -> Animation:
+def animation(
+    last_frames: np.ndarray, read: Reader, clip: Clip, scene: Scene, questions: Questions = NO_QUESTIONS
+) -> Animation:
     """The clip's video from the first forecast to the last, with the futures known at each frame."""
     video, first_frame = clip.video, clip.first_frame
     assert video is not None
@@ -50,7 +53,7 @@ def animation(last_frames: np.ndarray, read: Reader, clip: Clip, scene: Scene) -
     start, stop = max(0, int(moments[0]) - first_frame), min(len(video), int(moments[-1]) - first_frame + lifetime)
     numbers = first_frame + np.arange(start, stop)
     seconds = clip.seconds(numbers)
-    overlay = Overlay(video.size, scene.homography, lifetime / clip.fps)
+    overlay = Overlay(video.size, scene.homography, lifetime / clip.fps, questions)
 
     def drawn(moment: tuple[np.ndarray, float, PointForecast | None, np.ndarray]) -> np.ndarray:
         return overlay.draw(*moment)

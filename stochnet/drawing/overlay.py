@@ -4,7 +4,9 @@ import numpy as np
 
 from ..core import pictures
 from ..core.camera import FIXED, facing
+from ..core.events import NO_QUESTIONS, Questions
 from ..core.forecast import PointForecast
+from .alerts import Alerts
 from .canvas import scaled
 from .figures import Figure, figures_of, free_colour
 from .haze import Haze
@@ -22,14 +24,20 @@ CROWD_SECONDS = 1.0  # over which the number of objects is averaged for that
 class Overlay:
     """It remembers only the objects of the last few seconds."""
 
-    def __init__(self, size: tuple[int, int], homography: np.ndarray | None = None, lifetime: float = 0.0) -> None:
+    def __init__(
+        self,
+        size: tuple[int, int],
+        homography: np.ndarray | None = None,
+        lifetime: float = 0.0,
+        questions: Questions = NO_QUESTIONS,
+    ) -> None:
         """For frames of `size`. `homography` is the clip's, and `lifetime` the seconds between sparse forecasts."""
         self.size = scaled(size, min(max(*size, SHORTEST_SIDE), LONGEST_SIDE))
         self._source, self._lifetime = size, lifetime
         self._from_ground = None if homography is None else np.linalg.inv(facing(homography, size))
         self._zoom = np.diag([*np.divide(self.size, size), 1])
         self._figures: dict[str, Figure] = {}
-        self._haze, self._tags = Haze(self.size), Tags()
+        self._haze, self._tags, self._alerts = Haze(self.size), Tags(), Alerts(questions)
         self._seconds = self._forecast_seconds = self._crowd = 0.0
 
     def draw(
@@ -49,6 +57,9 @@ class Overlay:
 
         spreads = [(painter.line(figure, figure.futures), figure.weights, figure.colour) for figure in shown]
         picture = self._haze.over(pictures.resize(frame, self.size), spreads, elapsed)
+        # Zones in pixels stay where they are in the picture, and those in metres on the ground.
+        to_view = FIXED if self._from_ground is None else np.linalg.inv(camera) @ self._from_ground
+        self._alerts.draw(picture, painter, shown, self._zoom @ to_view)
         for figure in shown:
             painter.draw_routes(picture, figure, FAINT + FAINT_PER_OBJECT * self._crowd)
         for figure in shown:
@@ -66,6 +77,7 @@ class Overlay:
                 figure.colour = free_colour(figure, list(self._figures.values()))
             figure.follow(before)
             self._figures[figure.name] = figure
+        self._alerts.take(forecast, seconds)
         self._forecast_seconds = seconds
 
     def _is_up(self, figure: Figure, painter: Painter) -> bool:

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..core.clip import Clip
+from ..core.events import Questions
 from ..core.forecast import Forecast, PointForecast
 from ..core.forecast_file import ForecastFile
 from ..core.progress import log, track
@@ -32,10 +33,14 @@ def drawable_part(file: ForecastFile, example: int | None) -> tuple[Forecast, in
     return Forecast.read(file, np.union1d(spaced, rows[file.frame == file.frame[-1]][-500:])), None
 
 
-def write_overview(file: ForecastFile, clip: Clip, folder: Path) -> list[Path]:
+def write_overview(file: ForecastFile, clip: Clip, folder: Path, questions: Questions) -> list[Path]:
     """Draw the forecast of one clip into `folder`. Each drawing is made on its own frame."""
     first = Forecast.read(file, np.arange(1))
-    media = _of_objects(file, first, clip) if kind_of(first) == "objects" else _of_examples(file, kind_of(first), clip)
+    media = (
+        _of_objects(file, first, clip, questions)
+        if kind_of(first) == "objects"
+        else _of_examples(file, kind_of(first), clip)
+    )
     return [medium.shaped(file.scenes.values()).save(folder / name) for name, medium in media]
 
 
@@ -57,19 +62,22 @@ def _of_examples(file: ForecastFile, kind: str, clip: Clip) -> Iterator[tuple[st
                 yield f"{name}-{rank:02}.mp4", future
 
 
-def _of_objects(file: ForecastFile, first: Forecast, clip: Clip) -> Iterator[tuple[str, Medium]]:
+def _of_objects(file: ForecastFile, first: Forecast, clip: Clip, questions: Questions) -> Iterator[tuple[str, Medium]]:
     def read(rows: np.ndarray) -> PointForecast:
         return cast(PointForecast, Forecast.read(file, rows))
 
     scene = futures.scene_of(first, 0)
     if clip.video is None or not shows_on_picture(scene.homography, first.units):
-        yield "futures.png", paths.paths(cast(PointForecast, drawable_part(file, None)[0]))
+        yield "futures.png", paths.paths(cast(PointForecast, drawable_part(file, None)[0]), questions=questions)
         return
     moments, counts = np.unique(file.frame, return_counts=True)
     busiest = moments[counts == counts.max()][-1]  # the latest, whose objects have the longest past
-    yield "futures.png", on_video.still(_on_own_frame(read(np.flatnonzero(file.frame == busiest)), clip))
+    yield (
+        "futures.png",
+        on_video.still(_on_own_frame(read(np.flatnonzero(file.frame == busiest)), clip), None, questions),
+    )
     if len(moments) > 1 and moments[0] - clip.first_frame < len(clip.video) and moments[-1] >= clip.first_frame:
-        yield "futures.mp4", on_video.animation(file.frame, read, clip, scene)
+        yield "futures.mp4", on_video.animation(file.frame, read, clip, scene, questions)
 
 
 def _on_own_frame(forecast: PointForecast, clip: Clip) -> PointForecast:

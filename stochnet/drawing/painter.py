@@ -22,7 +22,7 @@ SMALL_BOX = 26  # pixels. A smaller object shows its id alone
 MOST_MARKS = 6
 MARKS_APART = 45  # pixels, for them to show their times
 LONGEST_TEXT = 32
-ID, LIKELIEST, OTHER, TIME = range(4)  # kinds of tag, in the order in which they get room
+ALERT, ID, LIKELIEST, OTHER, TIME = range(5)  # kinds of tag, in the order in which they get room
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]
 
 
@@ -32,7 +32,7 @@ class Painter:
         self.tags: list[Tag] = []  # to be drawn last
         self._size, self._to_picture = size, to_picture
         self._axes = to_picture[0] + 1j * to_picture[1]
-        self._unit = max(1.0, max(size) / 1280)  # of lines and text
+        self.unit = max(1.0, max(size) / 1280)  # of lines and text
 
     def pixels(self, points: Any) -> np.ndarray:
         return self._axes[0] * points.real + self._axes[1] * points.imag + self._axes[2]
@@ -52,13 +52,13 @@ class Painter:
                 continue
             line = self.line(figure, route.path)
             times, marks = _marks(line, figure.ahead)
-            thickness = round(self._unit * (3 if route.chance > 0.5 else 2))
+            thickness = round(self.unit * (3 if route.chance > 0.5 else 2))
             with _translucent(picture, line, fade * min(1, 0.55 + 1.5 * route.chance)) as (layer, corner):
                 points, dots = _pairs(line - corner), _pairs(marks - corner)
                 draw_line(layer, points, BACKGROUND, thickness + 1)
                 draw_line(layer, points, figure.colour, thickness)
-                draw_dots(layer, dots, BACKGROUND, thickness / 2 + 2.4 * self._unit)
-                draw_dots(layer, dots, WHITE, thickness / 2 + 1.4 * self._unit)
+                draw_dots(layer, dots, BACKGROUND, thickness / 2 + 2.4 * self.unit)
+                draw_dots(layer, dots, WHITE, thickness / 2 + 1.4 * self.unit)
             self._tag_percent(figure, route, line, LIKELIEST if route is routes[0] else OTHER, fade)
             if route is routes[0]:
                 self._tag_times(figure, times, marks, line[0], fade)
@@ -69,28 +69,28 @@ class Painter:
         if route.percent and len(seen := np.flatnonzero(self.sees(fine))):
             end = fine[seen[-1]]
             align = 0.5 + 0.5j - 0.65 * np.exp(1j * np.angle(end - fine[seen[-1] // 2]))
-            look, priority = Look(figure.colour, BACKGROUND, self._unit), (kind, figure.size * route.chance)
+            look, priority = Look(figure.colour, BACKGROUND, self.unit), (kind, figure.size * route.chance)
             self.tags.append(Tag(route.key, f"{route.percent}%", look, end, align, priority, 0.9 * fade))
 
     def _tag_times(self, figure: Figure, times: np.ndarray, marks: np.ndarray, start: complex, fade: float) -> None:
-        shown = (np.abs(np.diff(marks, prepend=start)) > MARKS_APART * self._unit) & self.sees(marks)
-        look, priority = Look(WHITE, BACKGROUND, 0.8 * self._unit), (TIME, figure.size)
+        shown = (np.abs(np.diff(marks, prepend=start)) > MARKS_APART * self.unit) & self.sees(marks)
+        look, priority = Look(WHITE, BACKGROUND, 0.8 * self.unit), (TIME, figure.size)
         for time, mark in zip(times[shown].tolist(), marks[shown].tolist(), strict=True):
             self.tags.append(Tag((figure.name, time), f"{time:g} s", look, mark, -0.25 - 0.15j, priority, 0.7 * fade))
 
     def draw_object(self, picture: np.ndarray, figure: Figure, drift: complex, with_box: bool) -> None:
         place = self.pixels(np.array([figure.place + drift]))
-        draw_dots(picture, _pairs(place), BACKGROUND, 4.2 * self._unit)
-        draw_dots(picture, _pairs(place), figure.colour, 3 * self._unit)
+        draw_dots(picture, _pairs(place), BACKGROUND, 4.2 * self.unit)
+        draw_dots(picture, _pairs(place), figure.colour, 3 * self.unit)
         corner, text, is_seen = place[0] + 6 - 4j, f"{figure.name} {figure.label}".strip(), self.sees(place[0])
         if with_box and figure.box is not None:
             [box] = moved_boxes(figure.box[None] + [drift.real, drift.imag] * 2, self._to_picture)
-            is_small = figure.size * abs(self._axes[0]) < SMALL_BOX * self._unit
-            draw_line(picture, box[CORNERS], figure.colour, round(self._unit * (1 if is_small else 2)))
+            is_small = figure.size * abs(self._axes[0]) < SMALL_BOX * self.unit
+            draw_line(picture, box[CORNERS], figure.colour, round(self.unit * (1 if is_small else 2)))
             corner, text = complex(*box[:2] - 1), figure.name if is_small else text
             is_seen = (box[:2] < self._size).all() and (box[2:] > 0).all()
         if is_seen:
-            look = Look(BACKGROUND, figure.colour, self._unit)
+            look = Look(BACKGROUND, figure.colour, self.unit)
             self.tags.append(Tag(figure.name, text[:LONGEST_TEXT], look, corner, 1j, (ID, figure.size)))
 
 

@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 
 from ..core import camera
+from ..core.events import NO_QUESTIONS, Questions
 from ..core.forecast import PointForecast, Scene
 from ..core.progress import log
 from . import futures
+from .alerts import draw_zone
 from .canvas import Canvas, close_up, draw_dots, draw_line, known, whole_scene
 from .grid import tile
 from .media import Still
@@ -22,7 +24,9 @@ MOST_SOURCES = 9
 MOST_FUTURES = 100  # of one object; more lines only fill the same area
 
 
-def paths(forecast: PointForecast, example: int | None = None, as_density: bool = False) -> Still:
+def paths(
+    forecast: PointForecast, example: int | None = None, as_density: bool = False, questions: Questions = NO_QUESTIONS
+) -> Still:
     """One example close up, or else a readable selection on each source's scene."""
     draw, forecast = draw_density if as_density else draw_paths, _on_kept_pictures(forecast)
     if example is not None:
@@ -37,7 +41,11 @@ def paths(forecast: PointForecast, example: int | None = None, as_density: bool 
     for source in sources[:MOST_SOURCES]:
         chosen = readable_selection(forecast, np.flatnonzero(forecast.source == source))
         scene = forecast.scenes.get(source, Scene())
-        canvas = whole_scene(scene, all_points(forecast, chosen), forecast.units, 1280 if len(sources) == 1 else 720)
+        points = np.concatenate([all_points(forecast, chosen), *questions.zones.values()])
+        canvas = whole_scene(scene, points, forecast.units, 1280 if len(sources) == 1 else 720)
+        for name, polygon in questions.zones.items():
+            if (corner := draw_zone(canvas.picture, polygon, canvas.to_pixels, MUTED)) is not None:
+                write_text(canvas.picture, name, (round(corner.real) + 6, round(corner.imag) + 18))
         cells.append(labelled(draw(canvas, forecast, chosen), source))
         shown += chosen
     return Still(_with_key(tile(cells), forecast, shown, as_density))

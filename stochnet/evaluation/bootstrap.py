@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.forecast import Forecast
 from ..core.noise import key_of
+from .event_metrics import KINDS, calibration
 from .frame_metrics import psnr
 from .point_metrics import calibration_error
 
@@ -48,6 +49,8 @@ class Scores:
         metrics: dict[str, Any] = dict.fromkeys(ALWAYS)
         if "claimed" in values:
             metrics["ece"] = calibration_error(values.pop("claimed"), values.pop("won"))
+        for kind in (kind for kind in KINDS if f"{kind}_claims" in values):
+            metrics |= calibration(kind, values.pop(f"{kind}_claims"))
         for name in CURVES:
             if name in values:
                 curve = np.ma.masked_invalid(values.pop(name)).mean(0).filled(np.nan)

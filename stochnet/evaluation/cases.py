@@ -10,6 +10,7 @@ import numpy as np
 from ..core.clip import Dataset
 from ..core.config import Config, Count, setting
 from ..core.errors import StochnetError
+from ..core.events import Questions
 from ..core.forecast import Forecast, PointForecast
 from ..core.noise import key_of
 from ..core.progress import log
@@ -28,6 +29,12 @@ class EvaluationRequest(Request):
     split: Literal["train", "val", "test", "all"] | None = setting(None, "By default test for runs, and all for files")
     most: Count | None = setting(None, "At most so many evenly spaced examples")
     classifier: Literal["imagenet", "untrained", "none"] = setting("imagenet", "The encoder behind the video metrics")
+    zones: dict[str, list[list[float]]] = setting({}, "The corners of zones, whose chances are scored")
+    near: float | None = setting(None, "The distance whose chances are scored")
+
+    @property
+    def questions(self) -> Questions:
+        return Questions({name: np.array(corners) for name, corners in self.zones.items()}, self.near)
 
 
 @dataclass
@@ -65,6 +72,8 @@ def examples_for(config: Config, dataset: Dataset, request: EvaluationRequest) -
             f"{task.config.horizon} future steps. `--split all` uses every example."
         )
     windows = windows.spread(request.most or len(windows))
+    if request.near:  # objects can only be paired if those of one moment come together
+        windows = windows[np.lexsort((windows.frame, windows.clip))]
     described = {"data": task.data_name(dataset.name), "split": split, "history": config.history, "horizon": horizon}
     return Examples(task, windows, dataset.fingerprint, request.n, described, left_out)
 
@@ -123,11 +132,15 @@ def case_of_forecast(forecast: Forecast, dataset: Dataset | None, request: Evalu
         "horizon": forecast.future_frame.shape[1],
     }
     fingerprint = dataset.fingerprint if dataset else str(key_of(vars(forecast)["past"], vars(forecast)["truth"]))
-    return _case_of(forecast, Examples(task, windows, fingerprint, forecast.rank.shape[1], described))
+    return _case_of(
+        forecast, Examples(task, windows, fingerprint, forecast.rank.shape[1], described), bool(request.near)
+    )
 
 
-def _case_of(forecast: Forecast, examples: Examples) -> Case:
-    n = forecast.rank.shape[1]
+def _case_of(forecast: Forecast, examples: Examples, by_moment: bool = False) -> Case:
+    n, order = forecast.rank.shape[1], np.lexsort((forecast.frame, forecast.source))
+    if by_moment:
+        forecast, examples.windows = forecast.take(order), examples.windows and examples.windows[order]
     size = max(1, 4096 // n) if isinstance(forecast, PointForecast) else 1
     return Case(examples, (forecast.take(slice(start, start + size)) for start in range(0, len(forecast), size)), n)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import StochnetError
+from ..core.events import NO_QUESTIONS, Questions
 from ..core.forecast import PictureForecast, PointForecast
 from ..core.noise import Draws, key_of, mix
 from ..tasks.frames import FramesTask
@@ -15,6 +16,7 @@ from ..tasks.points import PointsTask
 from ..tasks.task import Arrays, Windows
 from . import baselines
 from .bootstrap import Scores
+from .event_metrics import event_metrics
 from .frame_metrics import frame_metrics, psnr, squared_errors
 from .point_metrics import min_ade, point_metrics, scorable
 
@@ -34,8 +36,10 @@ class PointEvaluator(Evaluator):
     PACES = (0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.2)
     UNTUNED = (0.3, 0.3)
 
-    def __init__(self, task: PointsTask[Any] | None, n: int, seed: int, horizon: int) -> None:
-        self.task, self.n, self.seed, self.horizon = task, n, seed, horizon
+    def __init__(
+        self, task: PointsTask[Any] | None, n: int, seed: int, horizon: int, questions: Questions = NO_QUESTIONS
+    ) -> None:
+        self.task, self.n, self.seed, self.horizon, self.questions = task, n, seed, horizon, questions
 
     def score(self, forecast: PointForecast, windows: Windows | None, with_baselines: bool) -> dict[str, Arrays]:
         forecasts = {"": forecast}
@@ -43,7 +47,7 @@ class PointEvaluator(Evaluator):
             forecasts["still"] = baselines.still(forecast)
             forecasts["constant-velocity"] = baselines.constant_velocity(forecast)
             forecasts["sampled-constant-velocity"] = self._sampled(forecast, *self.spread)
-        return {name: point_metrics(each) for name, each in forecasts.items()}
+        return {name: point_metrics(each) | event_metrics(each, self.questions) for name, each in forecasts.items()}
 
     def _sampled(self, like: PointForecast, turn: float, pace: float) -> PointForecast:
         tracks = np.array([key_of(self.seed, *names) for names in zip(like.source, like.track, strict=True)], np.uint64)

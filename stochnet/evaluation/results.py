@@ -13,6 +13,7 @@ METRICS = (
     *("min_ade", "min_fde", "ade", "fde", "energy", "apd", "limb_error", "ece", "log_loss"),
     *("psnr", "best_psnr", "ssim", "inception_score", "mmd", "l1"),
 )
+EVENTS = ("zone_brier", "zone_ece", "near_brier", "near_ece")
 VIDEO = ("poses", "classifier", "classifier_accuracy")
 COMPARISON = ("headline", "low", "high", "against", "difference", "difference_low", "difference_high")
 
@@ -24,7 +25,7 @@ def to_json(rows: list[dict[str, Any]]) -> str:
 def to_csv(rows: list[dict[str, Any]]) -> str:
     """The same columns whatever the task; a cell that does not apply is empty."""
     text = io.StringIO()
-    columns = (*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error")
+    columns = (*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error", *EVENTS)
     writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in rows:

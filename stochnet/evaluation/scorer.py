@@ -12,6 +12,7 @@ from .. import __version__
 from ..core import hdf
 from ..core.clip import Dataset
 from ..core.errors import StochnetError
+from ..core.events import whole_moments
 from ..core.forecast import Forecast
 from ..core.noise import key_of
 from ..core.progress import log
@@ -68,6 +69,8 @@ class Scorer:
         asked = (
             self.request.seed,
             self.request.classifier,
+            self.request.zones,
+            self.request.near,
             list(rivals),
             self._signature([self.runs[each] for each in rivals]),
         )
@@ -138,7 +141,9 @@ class Scorer:
     def _results(self, name: str, case: Case, with_baselines: bool) -> list[Result]:
         examples, evaluator = case.examples, self._evaluator(case.examples)
         scores, start = defaultdict[str, Scores](evaluator.scores), 0
-        for forecast in case.forecasts:
+        if self.request.questions and not isinstance(evaluator, PointEvaluator):
+            raise StochnetError("--zones and --near need forecasts of tracks, and these are pictures.")
+        for forecast in whole_moments(case.forecasts) if self.request.near else case.forecasts:
             windows = examples.windows and examples.windows[start : start + len(forecast)]
             start += len(forecast)
             for who, metrics in evaluator.score(forecast, windows, with_baselines).items():
@@ -163,4 +168,4 @@ class Scorer:
             if (key := key_of(examples.fingerprint, task.config.horizon, task.step)) not in self._classifier:
                 self._classifier = {key: classifier_for(task, self.request.classifier, examples.fingerprint)}
             return VideoEvaluator(task, self._classifier[key])
-        return PointEvaluator(task, examples.n, self.request.seed, horizon)  # type: ignore[arg-type]
+        return PointEvaluator(task, examples.n, self.request.seed, horizon, self.request.questions)  # type: ignore[arg-type]

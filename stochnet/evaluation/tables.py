@@ -13,6 +13,7 @@ from ..core.errors import unknown
 Row = dict[str, Any]
 TITLES = dict(min_ade="minADE", min_fde="minFDE", ade="ADE", energy="energy", ece="ECE")
 TITLES |= dict(psnr="PSNR", best_psnr="best PSNR", ssim="SSIM", inception_score="Inception", mmd="MMD", l1="L1")
+TITLES |= dict(zone_brier="zone Brier", zone_ece="zone ECE", near_brier="near Brier", near_ece="near ECE")
 HIGHER_IS_BETTER = ("psnr", "best_psnr", "ssim", "inception_score")
 LATEX = {
     "\\": r"\textbackslash{}",
@@ -103,7 +104,7 @@ def _cells(rows: list[Row]) -> tuple[list[str], list[list[tuple[str, bool]]]]:
         if not len(ranked):
             continue
         best = ranked.max() if metric in HIGHER_IS_BETTER else ranked.min()
-        digits = 3 if np.abs(ranked).min() < 1 else 2
+        digits = 4 if metric.endswith("brier") else 3 if np.abs(ranked).min() < 1 else 2
         header.append(title)
         for line, each, mean in zip(lines, values, means, strict=True):
             deviation = f" ± {each.std(ddof=1):.{digits}f}" if len(each) > 1 else ""
