@@ -12,12 +12,12 @@ import typer
 import stochnet
 from stochnet.core.errors import StochnetError
 
-from . import evaluate, info, prep, render, sample, screen, train
+from . import evaluate, info, prep, render, sample, screen, train, watch
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for command in (prep.prep, train.train, sample.sample, evaluate.evaluate, render.render, info.info):
+for command in (prep.prep, train.train, sample.sample, watch.watch, evaluate.evaluate, render.render, info.info):
     app.command()(command)
 
 

@@ -1,11 +1,18 @@
 """The error that users meet."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+# A camera's URL may be typed in the wrong place, and its password may be anywhere in it. A path drops one slash.
+URL_WITH_SECRETS = re.compile(r"\b(rtsps?|rtmps?|https?|tcp|udp|srt):[/\\]+(.*@|\S*(?=[?=&]))\S*", re.IGNORECASE)
 
 
 class StochnetError(Exception):
     """Bad usage or input. The message names the cause and, where there is one, the way out."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(URL_WITH_SECRETS.sub(r"\1://...", message))
 
 
 class UnknownName(StochnetError):

@@ -8,6 +8,7 @@ FUTURES = 1000
 HISTORY = 1000
 HORIZON = 1000
 DIMENSION = 16_384  # of a network's layers and inputs
+POSITION = 1e12  # squared distances still fit a float32
 ARRAY_BYTES = 8 * 2**30
 
 

@@ -5,12 +5,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Event
-from typing import TypeVar
+from queue import SimpleQueue
+from threading import Event, Semaphore, Thread
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+LAST_ITEM_SECONDS = 1.0  # to wait for a thread that may be inside a library, which must not be as Python exits
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -39,3 +41,33 @@ def ordered_map(
         if stopped:
             stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+    """The same items, each made on a thread while the one before it is used, and handed over as soon as it is made."""
+    made: SimpleQueue[Any] = SimpleQueue()
+    turn, stopped, end = Semaphore(0), Event(), object()
+
+    def make() -> None:
+        try:
+            for item in items:
+                made.put(item)
+                turn.acquire()
+                if stopped.is_set():
+                    return
+            made.put(end)
+        except Exception as error:
+            made.put(error)
+
+    thread = Thread(target=make, daemon=True)
+    thread.start()
+    try:
+        while (item := made.get()) is not end:
+            if isinstance(item, Exception):
+                raise item
+            turn.release()
+            yield item
+    finally:
+        stopped.set()
+        turn.release()
+        thread.join(LAST_ITEM_SECONDS)

@@ -3,9 +3,10 @@
 import dataclasses
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from ..core import limits
 from ..core.arguments import PathLike, checked
@@ -24,6 +25,7 @@ from .inputs import clips_to_forecast, refuse_unused_rate
 from .pose_to_video import PoseToVideo
 from .request import Request
 from .sampler import Sampler
+from .stream import Stream
 
 
 class Model:
@@ -88,6 +90,32 @@ class Model:
                 "memory. Ask for fewer, or use `stochnet sample`, which writes them as it goes."
             )
         return dataclasses.replace(first.join([first, *parts]), scenes=scenes)
+
+    @checked
+    def stream(
+        self,
+        fps: PositiveFloat | None = None,
+        n: int = 20,
+        *,
+        horizon: int | None = None,
+        draw: str | None = None,
+        seed: int = 0,
+        units: Literal["px", "m"] | None = None,
+    ) -> Stream:
+        """A stream, whose `update` takes a tracker's output once a frame and returns the forecast.
+
+        Args:
+            fps: Frame numbers per second.
+            n, horizon, draw, seed: As for `sample`.
+            units: Those of the positions. Boxes count as pixels. Say "m" for metres.
+
+        Example:
+            stream = stochnet.load("tracks").stream(fps=25)
+            forecast = stream.update(frame, ids, boxes=xyxy)
+        """
+        refuse_unused_rate([self.config], InputOptions.given(fps=fps))
+        request = Request.of({"n": n, "draw": draw, "horizon": horizon, "seed": seed})
+        return Stream(self.forecaster_with(None), request, fps, units)
 
     def forecaster_with(self, video_run: PathLike | None) -> Forecaster:
         """This model's, followed by a video generator if one is given and the two fit together."""

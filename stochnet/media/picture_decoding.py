@@ -22,7 +22,7 @@ OPENCV_BYTES = 2**31 - 1  # it counts them in 32 bits
 PLAIN_MODES = ("RGB", "RGBA", "L", "I", "I;16", "F")  # Pillow's modes whose arrays need no palette or conversion
 
 
-def check_size(path: Path, size: tuple[int, int]) -> None:
+def check_size(path: Path | str, size: tuple[int, int]) -> None:
     limits.check_limit(f"The longer side of {path} in pixels", max(size), limits.FRAME_SIDE)
 
 

@@ -11,8 +11,11 @@ from ..core.errors import StochnetError
 NOTE = "Positions in pixels became metres, from the foot of each box."
 
 
-def in_metres(clip: Clip, homography: np.ndarray) -> Clip:
-    """The homography is that of the video's first frame. A row beyond its horizon is dropped and counted."""
+def in_metres(clip: Clip, homography: np.ndarray, checked: bool = True) -> Clip:
+    """The homography is that of the video's first frame. A row beyond its horizon is dropped and counted.
+
+    If `checked`, a homography that puts most rows there is refused.
+    """
     feet = [camera.moved(_feet(track), clip.camera_at(track.frames)) for track in clip.tracks]
     if not feet:
         return replace(clip, homography=homography, units="m")
@@ -28,7 +31,7 @@ def in_metres(clip: Clip, homography: np.ndarray) -> Clip:
             pixel_boxes = None if track.boxes is None else track.boxes_at(rows)
             mapped = Track(track.id, track.frames[rows], points, split=track.split, pixel_boxes=pixel_boxes)
             tracks.append(mapped.with_labels(track.labels_at(rows)))
-    if dropped["beyond the horizon"] > len(every_foot) / 2:
+    if checked and dropped["beyond the horizon"] > len(every_foot) / 2:
         raise StochnetError(
             f"The homography puts most positions of '{clip.name}' beyond its horizon. It must map a pixel (x, y, 1) "
             "to metres. If it takes (row, column, 1), add --homography-order row-column."

@@ -131,12 +131,12 @@ def with_objects(clip: Clip, options: InputOptions, places: np.ndarray | None = 
     from ..perception.finding import find_objects
     from ..readers.ground import in_metres
 
-    homography = _homography(options)
+    homography = homography_of(options)
     clip = find_objects(clip, options, places)
     return clip if homography is None else in_metres(clip, homography)
 
 
-def _homography(options: InputOptions) -> np.ndarray | None:
+def homography_of(options: InputOptions) -> np.ndarray | None:
     from ..readers.scenery import read_homography
 
     return read_homography(options.homography, options.homography_order) if options.homography else None
@@ -152,7 +152,7 @@ def source_fingerprint(dataset: Dataset, options: InputOptions, *settings: objec
     if options.detect == "objects":
         parts += [digest_of_file(YOLOX_NANO.path(options.detect_model)), known_classes(options.classes or MOVING)]
     if options.finds_objects:
-        parts += [options.detect, key_of(_homography(options))]
+        parts += [options.detect, key_of(homography_of(options))]
     return f"{key_of(FINGERPRINT_KIND, fingerprint(dataset), parts, options.stabilise, *settings):016x}"
 
 

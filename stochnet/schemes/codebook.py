@@ -84,17 +84,18 @@ class Codebook(Scheme, name="codebook"):
         """The K codes, merged if n is less and varied if it is more; or codes drawn by their probability."""
         from scipy.special import ndtr
 
-        noise, choice = sampling_noise(draws, self.decoded(n, draw, config), config.latent)
         codes = np.array(weights["codebook.codes"])
-        decoded = decode(np.broadcast_to(codes, (len(noise), *codes.shape)))
+        decoded = decode(np.broadcast_to(codes, (len(draws.keys), *codes.shape)))
         output, temperature = decoded["futures"], np.array(weights["codebook.temperature"])
         probability = np.exp(_log_softmax(decoded["logits"].astype(float) / temperature))
         if draw == "random":
+            noise, choice = sampling_noise(draws, n, config.latent)
             uniform_sample = ndtr(choice)
             which = np.minimum((uniform_sample[..., None] > probability.cumsum(1)[:, None]).sum(-1), config.k - 1)
             output = decode(codes[which] + VARIATION * noise)["futures"]
             return Futures(output, ranks(-np.take_along_axis(probability, which, 1)))
         if n > config.k:
+            noise, _ = sampling_noise(draws, n, config.latent)
             which, probability = share_out(probability, n, whole=int(config.anchored and config.k > 1))
             varied = decode((codes[which] + VARIATION * noise)[:, config.k :])["futures"]
             output = np.concatenate([output, varied], axis=1)

@@ -5,11 +5,11 @@ steps that were over before its own began. Points and vectors are complex number
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-CAPACITY = 4096  # the latest moves of a scene that are searched
+CAPACITY = 4096  # the latest moves of a scene that are searched, rounded up to whole steps
 BEFORE = np.array([-3, -1, 0])  # the steps of a recalled path that lead up to the object's place
 REACH = 2.5  # how far a recalled object may have been, in the lengths of the one that recalls it
 FASTEST, SLOWEST = 1.5, 0.5  # the most by which a recalled path is retimed to the object's own speed
@@ -22,6 +22,7 @@ class Asking(NamedTuple):
 
     scene: np.ndarray
     track: np.ndarray
+    kind: np.ndarray
     time: np.ndarray
     place: np.ndarray
     velocity: np.ndarray
@@ -34,15 +35,20 @@ class Recalled(NamedTuple):
     traits: np.ndarray  # [B, M, TRAITS]: how well it fits, its speed, its age, and whether it is of the same kind
 
 
+class Recalls(Protocol):
+    def recall(self, asking: Asking, count: int, horizon: int) -> Recalled:
+        """The `count` best fitting paths for each object."""
+
+
 class Memory:
     def __init__(
-        self, scene: np.ndarray, track: np.ndarray, time: np.ndarray, points: np.ndarray, kinds: np.ndarray
+        self, scene: np.ndarray, track: np.ndarray, time: np.ndarray, points: np.ndarray, kind: np.ndarray
     ) -> None:
-        """From rows in the order of their tracks and times. `kinds` are by track."""
-        step = _step_of(time)
+        """From rows in the order of their tracks and times."""
+        step = step_of(time)
         last = np.append((np.diff(track) != 0) | (np.diff(step) != 0), True)
         self.track, self.time, self.points, self.step = track[last], time[last], points[last], step[last]
-        self.kinds = kinds
+        self.kind = kind[last]
         starts = np.append(True, (np.diff(self.track) != 0) | (np.diff(self.step) > 3))
         self.stretch = np.cumsum(starts)
 
@@ -61,11 +67,10 @@ class Memory:
         self.over = self.step[self.moves + 1]
 
     def recall(self, asking: Asking, count: int, horizon: int) -> Recalled:
-        """The `count` best fitting paths for each object."""
-        scene, track, time, place, velocity, length = asking
+        scene, track, kind, time, place, velocity, length = asking
         shape = len(place), count, len(BEFORE) + horizon
         recalled = Recalled(np.full(shape, np.nan, complex), np.zeros(shape, bool), np.zeros((*shape[:2], TRAITS)))
-        now = _step_of(time)
+        now = step_of(time)
         who, move = self._nearby(scene, now, place, REACH * length)
         row, theirs, own = self.moves[move], self.velocity[move], velocity[who]
 
@@ -86,7 +91,7 @@ class Memory:
         ratio = (np.abs(own[chosen]) + 0.2 * length[who]) / (np.abs(theirs[chosen]) + 0.2 * length[who])
         steps = np.clip(ratio, SLOWEST, FASTEST)[:, None] * np.append(BEFORE, np.arange(1, horizon + 1))
         paths, known = self._paths(row, (self.time[row] + apart.real[chosen])[:, None] + steps, now[who])
-        kinds = self.kinds[self.track[row]], self.kinds[track[who]]
+        kinds = self.kind[row], kind[who]
         alike = np.where((kinds[0] < 0) | (kinds[1] < 0), 0, np.where(kinds[0] == kinds[1], 1, -1))
         age = np.log(now[who] - self.step[row]) / 3
         recalled.paths[who, rank], recalled.known[who, rank] = paths - place[who, None], known
@@ -103,7 +108,8 @@ class Memory:
             *(each.tolist() for each in (starts, stops, now, place, reach)), strict=True
         ):
             stop = start + self.over[start:stop].searchsorted(step)
-            start = max(start, stop - CAPACITY)
+            if stop - start > CAPACITY:
+                start += self.over[start:stop].searchsorted(self.over[stop - CAPACITY])
             found.append(start + (np.abs(self.x[start:stop] - point.real) < radius).nonzero()[0])
         who, move = np.repeat(np.arange(len(found)), list(map(len, found))), np.concatenate(found)
         near = np.square(self.x[move] - place.real[who]) + np.square(self.y[move] - place.imag[who]) < reach[who] ** 2
@@ -128,5 +134,5 @@ class Memory:
         return stretch + 1j * time
 
 
-def _step_of(time: np.ndarray) -> np.ndarray:
+def step_of(time: np.ndarray) -> np.ndarray:
     return np.floor(time + 1e-6).astype(np.int64)

@@ -120,12 +120,13 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         return seen
 
     @cached_property
-    def memory(self) -> memory.Memory:
+    def memory(self) -> memory.Recalls:
         line, rows = self.timeline, np.flatnonzero(self.timeline.visible)
-        time = self._time(line.clip[rows], line.frame[rows])
-        return memory.Memory(line.clip[rows], line.track[rows], time, as_complex(line.points[rows]), self.cues.kinds)
+        clips, tracks = line.clip[rows], line.track[rows]
+        time = self.time(clips, line.frame[rows])
+        return memory.Memory(clips, tracks, time, as_complex(line.points[rows]), self.cues.kinds[tracks])
 
-    def _time(self, clips: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    def time(self, clips: np.ndarray, frames: np.ndarray) -> np.ndarray:
         """In steps since frame 0."""
         return self._steps_to(Windows(clips, clips, np.zeros_like(clips)), frames[:, None])[:, 0]
 
@@ -194,9 +195,8 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             # Played backwards, an object would recall its own future.
             recalls = (step > 0) & ~draws.chance(config.blind) if draws else step > 0
             reach = length if config.scale_free else np.hypot(np.abs(velocity), config.scale / 3)
-            asking = memory.Asking(
-                windows.clip, windows.track, self._time(windows.clip, now), place, velocity, reach * recalls
-            )
+            kind, time = self.cues.kinds[windows.track], self.time(windows.clip, now)
+            asking = memory.Asking(windows.clip, windows.track, kind, time, place, velocity, reach * recalls)
             batch |= _recalled(self.memory.recall(asking, config.memory, config.horizon), own)
         if config.glimpses:
             views, pictured = self.glimpses.cut(rows[:, -config.glimpses :], own.axes() / zoom[:, None, None])

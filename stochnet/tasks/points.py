@@ -165,13 +165,16 @@ class PointsTask(Task[PointsConfigType]):
     def windows_at(self, moments: Moments) -> Windows:
         line = self.timeline
         if moments.track_end:
-            return self._of_rows(line.first_row[1:] - 1)
+            return self.last_rows()
         chosen = []
         for index in np.unique(line.clip):
             rows = np.arange(*np.searchsorted(line.clip, [index, index + 1]))
             rows = rows[np.isin(line.frame[rows], moments.among(np.unique(line.frame[rows]), self.clips[index].name))]
             chosen.append(rows[np.argsort(line.frame[rows], kind="stable")])
         return self._of_rows(np.concatenate(chosen))
+
+    def last_rows(self) -> Windows:
+        return self._of_rows(self.timeline.first_row[1:] - 1)
 
     def _of_rows(self, rows: np.ndarray) -> Windows:
         return Windows(self.timeline.clip[rows], self.timeline.track[rows], self.timeline.frame[rows])
@@ -182,7 +185,7 @@ class PointsTask(Task[PointsConfigType]):
 
     def frames_after(self, windows: Windows, steps: np.ndarray) -> np.ndarray:
         frames = windows.frame[:, None] + self.step[windows.clip, None] * steps
-        for index in np.intersect1d(self._timed, windows.clip).astype(int):
+        for index in windows.clips_among(self._timed):
             clip, own = self.clips[index], windows.clip == index
             frames = frames.astype(float)
             seconds = self.config.step_seconds * np.broadcast_to(steps, frames.shape)[own]
@@ -192,7 +195,7 @@ class PointsTask(Task[PointsConfigType]):
     def _steps_to(self, windows: Windows, frames: np.ndarray) -> np.ndarray:
         """The inverse of `frames_after`."""
         steps = (frames - windows.frame[:, None]) / self.step[windows.clip, None]
-        for index in np.intersect1d(self._timed, windows.clip).astype(int):
+        for index in windows.clips_among(self._timed):
             clip, own = self.clips[index], windows.clip == index
             steps[own] = (clip.seconds(frames[own]) - clip.seconds(windows.frame[own, None])) / self.config.step_seconds
         return steps
@@ -215,7 +218,7 @@ class PointsTask(Task[PointsConfigType]):
 
     def in_view(self, windows: Windows, points: np.ndarray, are_offsets: bool = False) -> np.ndarray:
         """Points [B, ..., 2] of the steady plane, in the pixels of each window's last observed frame."""
-        for index in np.intersect1d(self._moving, windows.clip).astype(int):
+        for index in windows.clips_among(self._moving):
             own, points = windows.clip == index, points.astype(float)
             from_plane = np.linalg.inv(self.clips[index].camera_at(windows.frame[own]))
             if are_offsets:
@@ -233,6 +236,7 @@ class PointsTask(Task[PointsConfigType]):
     def standing(self, windows: Windows, horizon: int) -> PointForecast:
         """The forecast that nothing moves, with the past and the truth. Steps fall on the source's own frames."""
         frames, past = self._on_frames(self.times(windows, 1, horizon)), self.in_view(windows, self.past(windows))
+        rows = self.timeline.row(windows.track, windows.frame) - self.timeline.first_row[windows.track]
         return PointForecast(
             points=np.repeat(past[:, None, -1:], horizon, axis=2),
             rank=np.zeros((len(windows), 1), int),
@@ -244,7 +248,7 @@ class PointsTask(Task[PointsConfigType]):
             units=self.clips[windows.clip[0]].units,
             skeleton=self.config.skeleton,
             **self.identity(windows),
-            **described(self.clips, self.tracks, windows, frames),
+            **described(self.clips, self.tracks, windows, rows, frames),
         )
 
     def scenes(self, windows: Windows) -> dict[str, Scene]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from .moments import Moments
 Arrays = dict[str, np.ndarray]
 Batch = Mapping[str, Any]  # arrays with one row for each example; every task has a TypedDict of its own
 TaskConfig = TypeVar("TaskConfig", bound=Config)
+_key_of_id = lru_cache(1024)(key_of)  # a stream asks for the same ones in every frame
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Windows:
 
     def __getitem__(self, which: np.ndarray | slice) -> "Windows":
         return Windows(self.clip[which], self.track[which], self.frame[which])
+
+    def clips_among(self, clips: list[int]) -> list[int]:
+        return np.intersect1d(clips, self.clip).tolist() if clips else []
 
     def chunks(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))
@@ -148,7 +153,7 @@ class Task(Generic[TaskConfig]):
     def keys(self, windows: Windows) -> np.ndarray:
         """Each example's identity, from which its noise is drawn."""
         tracks, which = np.unique(windows.track, return_inverse=True)
-        ids = np.array([key_of(name) for name in self.track_ids[tracks]], np.uint64)
+        ids = np.array([_key_of_id(name) for name in self.track_ids[tracks].tolist()], np.uint64)
         return mix(ids[which] ^ self._clip_keys[windows.clip], windows.frame)
 
     def identity(self, windows: Windows) -> dict[str, Any]:

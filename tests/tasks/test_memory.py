@@ -11,11 +11,11 @@ def memory_of(*tracks):
         for n, (scene, first, path) in enumerate(tracks)
         for step, point in enumerate(path)
     ]
-    return Memory(*map(np.array, zip(*rows, strict=True)), np.full(len(tracks) + 1, -1))
+    return Memory(*map(np.array, zip(*rows, strict=True)), np.full(len(rows), -1))
 
 
 def recall(memory, time, place, velocity, scene=0):
-    asking = Asking(*(np.array([each]) for each in (scene, -1, time, place, velocity, abs(velocity))))
+    asking = Asking(*(np.array([each]) for each in (scene, -1, -1, time, place, velocity, abs(velocity))))
     recalled = memory.recall(asking, 3, 6)
     found = np.isfinite(recalled.paths[0, :, 0])
     return recalled.paths[0, found, len(BEFORE) :], recalled.known[0, found, len(BEFORE) :]

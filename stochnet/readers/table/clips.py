@@ -32,7 +32,7 @@ def dataset_of(
     if "flag" in places:
         unwanted["flagged 0"] = _flagged(table.numbers(places["flag"]), rows, table)
     rows, origin = positions.placed(rows, table, columns)
-    units = _units(table, columns, dialect)
+    units = units_of(table, columns, dialect)
 
     clips = []
     for name, chosen in zip(recording_names, _groups(recordings[origin]), strict=True):
@@ -163,7 +163,7 @@ def _stated_rate(table: Table, dialect: Dialect, clip: Clip) -> float | None:
     return (float(stated[1].replace(",", ".")) if stated else None) or dialect.fps
 
 
-def _units(table: Table, columns: Columns, dialect: Dialect) -> str:
+def units_of(table: Table, columns: Columns, dialect: Dialect) -> str:
     x, y = (positions.position_column(columns, axis) for axis in (0, 1))
     units = {unit_of(table, x), unit_of(table, y)} - {None, "frames", *SECONDS_IN}
     if len(units) > 1:

@@ -95,7 +95,8 @@ def _read_text(layout: Layout, options: InputOptions, frame_times: np.ndarray | 
     return _with_advice(partial(_text_dataset, layout, frame_times), options, file.readline().strip())
 
 
-def _text_dataset(layout: Layout, frame_times: np.ndarray | None, options: InputOptions) -> Dataset:
+def named_table(layout: Layout, options: InputOptions) -> tuple[Table, str | None]:
+    """The cells, named by their header or by a format without one; and that format."""
     mapping = parse_columns(options.columns)
     header = find_header(layout, mapping.values())
     name = options.format if options.format in headerless.FORMATS else None
@@ -122,6 +123,11 @@ def _text_dataset(layout: Layout, frame_times: np.ndarray | None, options: Input
         raise NotTracksError(str(error)) from error
     if not names and not mapping:
         raise headerless.refusal(table, layout)
+    return table, name
+
+
+def _text_dataset(layout: Layout, frame_times: np.ndarray | None, options: InputOptions) -> Dataset:
+    table, name = named_table(layout, options)
     if not name:
         return _dataset(table, None, frame_times, options)
     if not options.format:

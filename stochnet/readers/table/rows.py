@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...core import limits
 from ...core.clip import Clip, Track
 from ...core.errors import StochnetError
 from ...core.skeleton import Skeleton
@@ -16,7 +17,6 @@ from .people import match_people
 from .table import MISSING
 from .text_layout import is_number
 
-FARTHEST = 1e12  # squared distances still fit a float32
 DIGITS = re.compile("[0-9]+")
 FRACTIONS = "fractions"  # as units: of the picture's width and height
 LINKED = "No row has an id, so these are detections, and stochnet tracked them. The ids are model-labelled."
@@ -124,8 +124,8 @@ class Rows:
             if not len(rows):
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in rows.dropped.items())
                 raise StochnetError(f"{self.source} has no usable rows ({reasons or 'none at all'}).")
-        if (too_far := np.abs(rows.points) > FARTHEST).any():
-            rows.refuse(too_far.any(axis=(1, 2)), f"the position is beyond the limit of {FARTHEST:g}.")
+        if (too_far := np.abs(rows.points) > limits.POSITION).any():
+            rows.refuse(too_far.any(axis=(1, 2)), f"the position is beyond the limit of {limits.POSITION:g}.")
         if rows.boxes is not None:
             cause = "the box has a negative size. If these columns are no box, say which is which with --columns."
             rows.refuse(_either(rows.boxes < 0), cause)

@@ -96,9 +96,7 @@ class Table:
             codes, values = cells.factorize()
         except (TypeError, NotImplementedError):  # cells that are lists
             codes, values = cells.map(str).factorize()
-        texts = [
-            value if isinstance(value, str) and value.isdecimal() else _text_of(value) for value in values.tolist()
-        ]
+        texts = [value if isinstance(value, str) and value.isdecimal() else text_of(value) for value in values.tolist()]
         if (codes < 0).any():
             texts.append("")  # where the code -1 points
         distinct = {text: code for code, text in enumerate(dict.fromkeys(texts))}
@@ -124,7 +122,7 @@ class Table:
         return np.where(parsed, pd.to_numeric(cells.where(parsed), errors="coerce").to_numpy(float), values)
 
 
-def _text_of(value: object) -> str:
+def text_of(value: object) -> str:
     """Text stays as it was typed. 1.0000000e+00, or the float 1.0, is how a matrix holds the id 1."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value).strip()
     if (isinstance(value, float) or FLOAT_PRINT.fullmatch(text)) and float(text).is_integer():
