@@ -1,5 +1,7 @@
 """The `stochnet` command."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -12,13 +14,25 @@ import typer
 import stochnet
 from stochnet.core.errors import StochnetError
 
-from . import evaluate, info, prep, render, sample, screen, train, watch
+from . import evaluate, export, info, prep, render, sample, screen, train, watch
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for command in (prep.prep, train.train, sample.sample, watch.watch, evaluate.evaluate, render.render, info.info):
+for command in (
+    prep.prep,
+    train.train,
+    sample.sample,
+    watch.watch,
+    evaluate.evaluate,
+    render.render,
+    export.export,
+    info.info,
+):
     app.command()(command)
+
+# Collecting the libraries' objects at exit would take a fifth of a short command's time, and gain nothing.
+atexit.register(gc.freeze)
 
 
 def _print_version(wanted: bool) -> None:

@@ -12,7 +12,7 @@ from . import options, screen
 def sample(
     inputs: Annotated[list[Path], typer.Argument(help="Videos, folders of frames, or track or pose files.")],
     n: options.Futures = 20,
-    run: Annotated[str | None, typer.Option(help="A trained run; by default a bundled model.")] = None,
+    run: Annotated[str | None, typer.Option(help="A run or its .tflite; by default a bundled model.")] = None,
     video_run: Annotated[str | None, typer.Option(help="A video run, to make a video of each pose future.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="By default forecasts/INPUT.")] = None,
     at: Annotated[str, typer.Option(help="The last observed frame: last, 120,240, every:10 or track-end.")] = "last",

@@ -8,6 +8,7 @@ __version__ = "0.3.0"
 if TYPE_CHECKING:
     from . import layers as layers
     from .api.evaluate import evaluate as evaluate
+    from .api.export import export as export
     from .api.info import info as info
     from .api.load import load as load
     from .api.load import read as read
@@ -32,6 +33,7 @@ _HOMES = {
     "Settings": "core.config",
     "StochnetError": "core.errors",
     "evaluate": "api.evaluate",
+    "export": "api.export",
     "info": "api.info",
     "load": "api.load",
     "prep": "api.prep",

@@ -104,7 +104,9 @@ def test_a_task_and_a_scheme_each_take_one_new_file_and_one_line(tmp_path):
 
 
 def test_every_option_in_the_manual_exists(cli):
-    helps = {name: cli(name, "--help").out for name in ("prep", "train", "sample", "evaluate", "render", "info")}
+    helps = {
+        name: cli(name, "--help").out for name in ("prep", "train", "sample", "evaluate", "render", "export", "info")
+    }
     for words in (words for page in PAGES for words in commands(page)):
         for option in re.findall(r"(?<![\w/.-])--?[a-z][a-z-]*", " ".join(words)):
             assert re.search(rf"{option}\s", helps[words[0]]), words

@@ -18,7 +18,7 @@ from ..evaluation.scorer import Item, Scorer
 from ..inference.inputs import refuse_unused_rate
 from ..inference.model import Model
 from ..readers.zones import read_questions
-from ..runs.run import Run, bundled_names
+from ..runs.run import Run, bundled_names, is_litert
 from ..runs.sources import Source, open_data
 from . import plugins
 
@@ -115,7 +115,7 @@ def _opened(item: Any) -> Item | Exception:
         raise StochnetError(f"An item must be a path, a Model, a Forecast or a function, and not {item!r:.60}.")
     name = os.fspath(item)
     path = Path(name) / "forecast.h5" if (Path(name) / "forecast.h5").is_file() else Path(name)
-    if path.is_file():
+    if path.is_file() and not is_litert(path):
         return path
     if not path.exists() and name not in bundled_names():
         return (

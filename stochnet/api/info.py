@@ -16,7 +16,7 @@ from ..core.forecast import Forecast
 from ..core.options import InputOptions
 from ..runs.configs import by_owner
 from ..runs.presets import configure, preset_for, presets
-from ..runs.run import CONFIG, WEIGHTS, Run, bundled_names
+from ..runs.run import CONFIG, WEIGHTS, Run, bundled_names, is_litert
 from ..runs.sources import read_any
 
 
@@ -34,7 +34,7 @@ def info(path: PathLike | None = None, *, size: str = "small", **options: Any) -
     path = Path(path)
     if (path / "forecast.h5").is_file():
         path /= "forecast.h5"
-    if (path / CONFIG).is_file():
+    if (path / CONFIG).is_file() or is_litert(path):
         return _run(Run.open(path))
     if str(path) in presets() and not path.exists():
         # `tracks` and `frames` each name a preset and a bundled model.
@@ -50,7 +50,7 @@ def _installation() -> dict[str, Any]:
     return {
         "stochnet": __version__,
         "python": platform.python_version(),
-        **{name: versions.get(name, "not installed") for name in ("keras", "tensorflow", "jax")},
+        **{name: versions.get(name, "not installed") for name in ("keras", "tensorflow", "jax", "ai-edge-litert")},
         "backend": os.environ.get("KERAS_BACKEND", "tensorflow"),
         "presets": list(presets()),
         "bundled models": bundled_names(),
@@ -59,9 +59,11 @@ def _installation() -> dict[str, Any]:
 
 def _run(run: Run) -> dict[str, Any]:
     facts: dict[str, Any] = {"task": run.config.task, "data": run.data["name"]}
-    if (run.path / WEIGHTS).exists():
+    if run.exported or (run.path / WEIGHTS).exists():
         _, header = run.load(WEIGHTS)
         facts |= {"best step": header.get("step"), "validation": header.get("validation")}
+    if run.exported:
+        facts["inputs"] = {name: str(tensor) for name, tensor in run.exported.inputs.items()}
     return facts | {"settings": {name: getattr(value, "name", value) for name, value in run.config}}
 
 

@@ -16,7 +16,7 @@ def load(run: PathLike) -> Model:
     """Open a trained model.
 
     Args:
-        run: A run's folder, or a bundled model's name: "frames" or "tracks".
+        run: A run's folder, a LiteRT file from `export`, or a bundled model's name: "frames" or "tracks".
     """
     return Model(Run.open(os.fspath(run)))
 

@@ -23,7 +23,7 @@ from ..inference.pose_to_video import PoseToVideo
 from ..readers.forecast_csv import read_csv
 from ..runs.data import own_data
 from ..runs.presets import configure, preset_for
-from ..runs.run import BUNDLED, CONFIG, WEIGHTS, Run
+from ..runs.run import BUNDLED, Run
 from ..tasks.frames import FramesTask
 from ..tasks.video import VideoTask
 from . import cases
@@ -87,9 +87,7 @@ class Scorer:
         parts: list[object] = [__version__, dict(self.request), self.dataset and self.dataset.fingerprint]
         for item in items:
             if isinstance(item, Run):
-                files = [
-                    run.path / name for run in (item, self._pose_run_for(item)) if run for name in (CONFIG, WEIGHTS)
-                ]
+                files = [file for run in (item, self._pose_run_for(item)) if run for file in run.files]
             else:
                 files = [item] if isinstance(item, Path) else []
             stamps = [(file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]

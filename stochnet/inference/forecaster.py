@@ -20,6 +20,7 @@ class Forecaster:
         if TRAINED_ON not in self.weights:
             raise StochnetError(f"{run.path / WEIGHTS} is damaged: it does not say what trained it.")
         self.trained_on = self.weights.pop(TRAINED_ON)
+        self.on_litert = run.exported is not None
 
     @cached_property
     def network(self) -> Any:

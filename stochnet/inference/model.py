@@ -43,6 +43,7 @@ class Model:
 
     @property
     def network(self) -> Any:
+        self.forecaster.on_litert = False  # whoever holds the network may change its weights
         return self.forecaster.network
 
     @checked

@@ -1,5 +1,6 @@
 """Drawing futures from a stochastic network, as its scheme does."""
 
+import shutil
 from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
@@ -12,13 +13,19 @@ from ..core.forecast import Forecast
 from ..core.noise import Draws, key_of, mix
 from ..core.progress import track
 from ..runs.configs import scheme_of
+from ..runs.run import BUNDLED
 from ..schemes.scheme import Weights
 from ..tasks.task import Arrays, Batch, Task, Windows
 from .forecaster import Forecaster
+from .litert import LiteRTNetwork
 from .request import Request
+
+WORTH_A_GPU = 2e8  # numbers in a job's inputs. LiteRT needs about as long for these as a GPU does to start
 
 
 class Sampler(Forecaster):
+    """An exported run is run by LiteRT, and any other by Keras."""
+
     config: StochasticConfig
 
     def forecasts(self, task: Task[Any], windows: Windows, request: Request) -> Iterator[Forecast]:
@@ -27,9 +34,12 @@ class Sampler(Forecaster):
         task.check_horizon(horizon)
         if draw == "noisy" and "error_spread" not in self.weights:
             raise StochnetError("--draw noisy is for `pose` and `joints` runs of the scheme `regression`.")
-        chunks = list(task.chunks(windows, max(1, config.decode_batch // scheme.decoded(n, draw, config))))
+        decoded = max(scheme.decoded(n, draw, config), self.litert.draws if self.on_litert else 1)
+        chunks = list(task.chunks(windows, max(1, config.decode_batch // decoded)))
         for chunk in track(chunks, "Forecasting", len(chunks)) if len(chunks) > 1 else chunks:
             inputs = task.inputs(chunk)
+            if chunk is chunks[0] and self._is_for_gpu(inputs, len(windows)):
+                self.on_litert = False
             draws = Draws(mix(task.keys(chunk), np.array(key_of(request.seed), np.uint64)))
             output, rank, probability = scheme.draw(
                 partial(self.decode, inputs), self.variables, draws, n, draw, config
@@ -37,18 +47,37 @@ class Sampler(Forecaster):
             described = {"rank": rank, "probability": probability, "draw": draw, "scheme": config.scheme}
             yield task.forecast(chunk, inputs, output, horizon, **described)
 
+    def _is_for_gpu(self, inputs: Batch, examples: int) -> bool:
+        """Whether this is a large job for a bundled model, with a GPU at hand. Asking the backend takes seconds."""
+        numbers = examples * sum(array[0].size for array in inputs.values())
+        if numbers < WORTH_A_GPU or self.run.path.parent != BUNDLED or not shutil.which("nvidia-smi"):
+            return False
+        from .. import backend
+
+        return bool(backend.gpu())
+
     @cached_property
+    def litert(self) -> LiteRTNetwork:
+        assert self.run.exported
+        return LiteRTNetwork(self.run.exported)
+
+    @property
     def variables(self) -> Weights:
+        return self.weights if self.on_litert else self._keras_variables
+
+    @cached_property
+    def _keras_variables(self) -> Weights:
         """The network's own, which a user may have changed since they were loaded."""
         from ..networks.weights import named_weights
 
         return named_weights(self.network)
 
     def decode(self, inputs: Batch, noise: np.ndarray) -> Arrays:
-        """The network's outputs for noise [B, K, d].
+        """The network's outputs for noise [B, K, d]."""
+        return self.litert(inputs, noise) if self.on_litert else self._decode_on_keras(inputs, noise)
 
-        Examples are padded to one of three counts, so that a changing number of them compiles at most three times.
-        """
+    def _decode_on_keras(self, inputs: Batch, noise: np.ndarray) -> Arrays:
+        """Examples are padded to one of three counts, so that a changing number compiles at most three times."""
         from .. import backend
 
         (examples, count, _), at_once = noise.shape, self.config.decode_batch

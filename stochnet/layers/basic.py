@@ -64,12 +64,12 @@ def flat(features: Tensor, keep: int = 1) -> Tensor:
 
 def merge_draws(features: Tensor) -> Tensor:
     """[B, K, ...] to [B K, ...]."""
-    return ops.reshape(features, (-1, *features.shape[2:]))
+    return ops.reshape(features, (-1, *ops.shape(features)[2:]))
 
 
 def split_draws(features: Tensor, draws: int) -> Tensor:
     """[B K, ...] to [B, K, ...]."""
-    return ops.reshape(features, (-1, draws, *features.shape[1:]))
+    return ops.reshape(features, (-1, draws, *ops.shape(features)[1:]))
 
 
 def joined(parts: Sequence[Tensor], dtype: str) -> Tensor:

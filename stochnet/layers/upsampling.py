@@ -12,7 +12,7 @@ from .basic import Tensor, conv, dense, merge_draws, split_draws
 @fused
 def double(maps: Tensor, size: tuple[int, int]) -> Tensor:
     """Maps [N, h, w, C] with each pixel repeated two by two, cut to `size`."""
-    _, height, width, channels = maps.shape
+    _, height, width, channels = ops.shape(maps)
     rows = ops.reshape(maps, (-1, 1, width, 1, channels))
     repeated = ops.broadcast_to(rows, (ops.shape(rows)[0], 2, width, 2, channels))
     return ops.reshape(repeated, (-1, 2 * height, 2 * width, channels))[:, : size[0], : size[1]]
@@ -69,4 +69,4 @@ def _activated(shared: Tensor, own: Tensor) -> Tensor:
 
 @fused
 def _joined_to_skip(shared: Tensor, above: Tensor, draws: int) -> Tensor:
-    return _activated(shared, split_draws(double(above, tuple(shared.shape[1:3])), draws))
+    return _activated(shared, split_draws(double(above, ops.shape(shared)[1:3]), draws))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ClassVar
 
 import keras
@@ -60,6 +61,10 @@ def make_network(config: Config) -> Any:
         network = NETWORKS[config.network_name](config)
     network.build()
     return network
+
+
+def load_network(path: Path) -> Any:
+    return keras.saving.load_model(path, safe_mode=True)
 
 
 @contextmanager

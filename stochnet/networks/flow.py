@@ -18,6 +18,7 @@ class FlowNetwork(Network, name="flow"):
     """With measured flow, each pixel's flow is a learned mix of the candidates plus a correction."""
 
     convolutional = True
+    any_size = ("frames", "candidates", "clues", "reach")
     settings: FramesConfig
 
     def __init__(self, config: FramesConfig) -> None:
@@ -57,7 +58,7 @@ class FlowNetwork(Network, name="flow"):
         beat = ops.broadcast_to(beat[:, None, None], (*ops.shape(dx)[:3], beat.shape[-1]))
         coarse = [dx * level / speed, dy * level / speed, level, ops.log1p(4 * apart) / 2, beat]
         clues = ops.log1p(ops.cast(inputs["clues"], "float32")) / 2
-        return [double(joined(coarse, self.compute_dtype), clues.shape[1:3]), clues]
+        return [double(joined(coarse, self.compute_dtype), ops.shape(clues)[1:3]), clues]
 
     def posterior(self, context: Tensors, inputs: FramesBatch) -> Gaussian:
         last, target = signed(context["last"], "float32"), signed(inputs["target"], "float32")

@@ -5,12 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from ..core.config import StochasticConfig
+from ..core.config import Shape, StochasticConfig
 from ..core.errors import StochnetError
 from ..layers.basic import HeNormal, Tensor, dense, head, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..runs.configs import scheme_of
-from .configured import ConfiguredModel
+from .configured import ConfiguredModel, trace
 
 Tensors = dict[str, Tensor]
 
@@ -45,6 +45,7 @@ class Network(ConfiguredModel):
     """
 
     settings: StochasticConfig
+    any_size: tuple[str, ...] = ()  # the inputs [B, H, W, ...] whose height and width an export leaves open
 
     def __init__(self, config: StochasticConfig, learned_prior: bool = True) -> None:
         super().__init__(config)
@@ -83,6 +84,21 @@ class Network(ConfiguredModel):
 
     def load_pretrained(self) -> None:
         """Set the weights that a new training starts from."""
+
+    def input_shapes(self) -> dict[str, Shape]:
+        """Those arrays of a training batch that `encode` reads."""
+        shapes, read = self.settings.shapes(), set()
+
+        class Watched(dict[str, Tensor]):
+            def __getitem__(self, name: str) -> Tensor:
+                read.add(name)
+                return super().__getitem__(name)
+
+            def get(self, name: str, default: Any = None) -> Tensor:
+                return self[name] if name in self else default  # noqa: SIM401
+
+        trace(lambda batch: self.encode(Watched(batch)), shapes)
+        return {name: shape for name, shape in shapes.items() if name in read}
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensors:
         return self._outputs(self.encode(inputs, training=training), inputs["noise"])

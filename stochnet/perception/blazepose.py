@@ -59,10 +59,8 @@ class Network:
     """A LiteRT model from one picture to its first two outputs."""
 
     def __init__(self, content: bytes, side: int, output_sizes: list[int]) -> None:
-        try:
-            from ai_edge_litert.interpreter import Interpreter
-        except ImportError as error:
-            raise StochnetError("Finding poses needs LiteRT. Install it: pip install 'stochnet[pose]'") from error
+        from ai_edge_litert.interpreter import Interpreter
+
         # One thread each: a second gains little on networks this small, and is better spent on another clip.
         self._make = functools.partial(Interpreter, model_content=content, num_threads=1)
         self._idle = [first := self._make()]

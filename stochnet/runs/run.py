@@ -1,4 +1,7 @@
-"""A run: a folder with the resolved config, the best weights, the last checkpoint and a log. It holds no code."""
+"""A run: a folder with the resolved config, the best weights, the last checkpoint and a log. It holds no code.
+
+A LiteRT file from `export` serves as a run that has only its config and weights. The bundled models are such files.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -16,8 +19,10 @@ from ..core.errors import StochnetError, UnknownName
 from ..core.outputs import atomic
 from . import migrations
 from .configs import make_config
+from .litert_file import SUFFIX, LiteRTFile
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
+BUNDLED_FILE = "model.tflite"  # in the folder of each bundled model
 CONFIG, WEIGHTS, CHECKPOINT, LOG, LOCK = "config.json", "weights.h5", "checkpoint.h5", "log.jsonl", ".lock"
 SHEETS, PRETRAINING, TENSORBOARD = "samples", "pretraining", "tensorboard"  # folders that some runs have
 TRAINED_ON = "trained_on"  # beside the weights: the marks of the tracks and videos that they have seen
@@ -47,45 +52,52 @@ class Run:
     path: Path
     config: Config
     data: dict[str, Any]  # the `name`, `store` and `fingerprint` of what it was trained on
+    exported: LiteRTFile | None = None
 
     @classmethod
     def open(cls, name: str | Path) -> "Run":
-        """A run folder, or a bundled model by name."""
-        path = Path(name)
+        """A run folder, a LiteRT file, or a bundled model by name."""
+        path, exported = Path(name), None
         if not (path / CONFIG).exists() and str(name) in bundled_names():
             path = BUNDLED / path
-        if not (path / CONFIG).is_file():
-            raise StochnetError(
-                f"{name} is not a run: " + (f"it has no {CONFIG}." if path.exists() else "it does not exist.")
-            )
-        if path.parent != BUNDLED and (
-            links := [file.name for file in path.iterdir() if file.resolve().parent != path.resolve()]
-        ):
-            raise StochnetError(f"{name} is refused: {links[0]} is a link to a file outside the run.")
-        with hdf.reading(path / CONFIG):
-            content = json.loads((path / CONFIG).read_bytes())
+            exported = LiteRTFile(path / BUNDLED_FILE)
+        elif is_litert(path):
+            exported = LiteRTFile(path)
+        else:
+            _refuse_unless_run(path)
+        source = exported.path if exported else path / CONFIG
+        with hdf.reading(source):
+            content = exported.description if exported else json.loads(source.read_bytes())
             hdf.check_version(hdf.checked(_Versioned, content).version, path)
             saved = hdf.checked(_SavedConfig, content)
         try:
             if saved.version == 1:
                 saved.settings = migrations.settings_of_version_1(saved.task, saved.settings)
-            return cls(path, make_config(saved.task, saved.settings), vars(saved.data))
+            return cls(path, make_config(saved.task, saved.settings), vars(saved.data), exported)
         except StochnetError as error:
             if isinstance(error, UnknownName) and error.kind in ("scheme", "network", "task"):
                 raise StochnetError(
-                    f"{path / CONFIG} names the {error.kind} '{error.name}', which is not one of stochnet's. Give "
+                    f"{source} names the {error.kind} '{error.name}', which is not one of stochnet's. Give "
                     "the file that defines it, as in `stochnet --plugin FILE.py ...`; in Python, import it first."
                 ) from None
-            raise StochnetError(f"{path / CONFIG} cannot be used: {error}") from error
+            raise StochnetError(f"{source} cannot be used: {error}") from error
 
     @property
     def name(self) -> str:
         return self.path.name if self.path.parent == BUNDLED else str(self.path)
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that its forecasts depend on."""
+        return [self.exported.path] if self.exported else [self.path / CONFIG, self.path / WEIGHTS]
+
+    def saved_config(self) -> dict[str, Any]:
+        settings = self.config.model_dump(mode="json")
+        return {"version": hdf.FORMAT_VERSION, "task": self.config.task, "data": self.data, "settings": settings}
+
     def save_config(self) -> None:
-        saved = {"version": hdf.FORMAT_VERSION, "task": self.config.task, "data": self.data}
         with atomic(self.path / CONFIG) as partial:
-            partial.write_text(json.dumps(saved | {"settings": self.config.model_dump(mode="json")}, indent=2) + "\n")
+            partial.write_text(json.dumps(self.saved_config(), indent=2) + "\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -118,6 +130,8 @@ class Run:
         hdf.save(self.path / name, Path(name).stem, arrays, header)
 
     def load(self, name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        if self.exported and name == WEIGHTS:
+            return self.exported.weights(), self.exported.training
         if not (self.path / name).exists():
             raise StochnetError(f"{self.path} has no {name} yet. Continue its training with --resume.")
         arrays, header = hdf.load(self.path / name, Path(name).stem)
@@ -144,6 +158,21 @@ class ChiefsRun(Run):
     def save_log(self, entries: list[dict[str, Any]]) -> None: ...
 
 
+def is_litert(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX and path.is_file()
+
+
+def _refuse_unless_run(path: Path) -> None:
+    if not path.exists():
+        raise StochnetError(f"{path} is not a run: it does not exist.")
+    if path.suffix == ".keras" or (path / "saved_model.pb").exists():
+        raise StochnetError(f"{path} is for other programs. stochnet opens a run, or its export to FILE{SUFFIX}.")
+    if not (path / CONFIG).is_file():
+        raise StochnetError(f"{path} is not a run: it has no {CONFIG}.")
+    if links := [file.name for file in path.iterdir() if file.resolve().parent != path.resolve()]:
+        raise StochnetError(f"{path} is refused: {links[0]} is a link to a file outside the run.")
+
+
 def is_run(folder: Path) -> bool:
     """Whether stochnet wrote the folder's config. It need not be one that can be opened here."""
     try:
@@ -154,4 +183,4 @@ def is_run(folder: Path) -> bool:
 
 
 def bundled_names() -> list[str]:
-    return sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG}"))
+    return sorted(file.parent.name for file in BUNDLED.glob(f"*/{BUNDLED_FILE}"))

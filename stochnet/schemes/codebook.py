@@ -82,13 +82,13 @@ class Codebook(Scheme, name="codebook"):
         self, decode: Decode, weights: Weights, draws: Draws, n: int, draw: str, config: StochasticConfig
     ) -> Futures:
         """The K codes, merged if n is less and varied if it is more; or codes drawn by their probability."""
-        from scipy.special import ndtr
-
         codes = np.array(weights["codebook.codes"])
         decoded = decode(np.broadcast_to(codes, (len(draws.keys), *codes.shape)))
         output, temperature = decoded["futures"], np.array(weights["codebook.temperature"])
         probability = np.exp(_log_softmax(decoded["logits"].astype(float) / temperature))
         if draw == "random":
+            from scipy.special import ndtr
+
             noise, choice = sampling_noise(draws, n, config.latent)
             uniform_sample = ndtr(choice)
             which = np.minimum((uniform_sample[..., None] > probability.cumsum(1)[:, None]).sum(-1), config.k - 1)

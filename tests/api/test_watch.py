@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import json
 import signal
 import subprocess
@@ -43,7 +44,7 @@ def packets(frames):
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
             ends.append(file.tell())
-    return [file.getvalue()[start:stop] for start, stop in zip(ends, ends[1:], strict=False)]
+    return [file.getvalue()[start:stop] for start, stop in itertools.pairwise(ends)]
 
 
 @pytest.fixture

@@ -171,12 +171,6 @@ def test_a_missing_or_wrong_model_says_where_to_get_one(tmp_path, monkeypatch):
             label_clip(Clip("clip"), InputOptions(pose_model=path))
 
 
-def test_missing_litert_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
-    with pytest.raises(StochnetError, match=r"stochnet\[pose\]"):
-        blazepose.Network(b"", 1, [])
-
-
 def test_the_model_is_loaded_once(options):
     assert blazepose.load(options.pose_model) is blazepose.load(options.pose_model)
 
