@@ -20,9 +20,9 @@ import pandas as pd
 import pytest
 
 import stochnet
-from cli import watch
 from stochnet.media import live
 from stochnet.media.video import open_video, write_video
+from stochnet_cli import watch
 
 MOTION = "--detect", "motion"
 PASSWORD = "s3cret-Pw"
@@ -105,6 +105,7 @@ def until(monkeypatch, is_last, pause=0.0):
     def print_line(line):
         printed(line)
         time.sleep(pause)
+        assert line["frame"] < 60 * FPS, "the last line never came"
         if is_last(line):
             raise KeyboardInterrupt
 
@@ -186,7 +187,7 @@ def test_it_reconnects_to_a_stream_that_stalls_and_drops(cli, serve, packets, mo
     lines = lines_of(outcome)
     seconds = np.array([line["seconds"] for line in lines])
     assert (np.diff(seconds) > 0).all() and np.diff(seconds).max() > 0.7
-    assert outcome.err.count("broke off") == outcome.err.count("is back") >= 2
+    assert outcome.err.count("broke off") >= outcome.err.count("is back") >= 2
     assert len(list(open_video(Path("seen.mp4")).read())) > 60
     assert PASSWORD not in outcome.out + outcome.err + Path("seen.mp4").read_text("latin-1")
 

@@ -37,8 +37,8 @@ def test_sample_writes_events_and_clears_them_away(cli, scene):
     by_key = events.set_index(["last_frame", "track", "event"])
     soon = by_key.loc[30, "to", "enters"]
     assert soon.target == "'=road" and soon.probability > 0.9 and soon.seconds == pytest.approx(2, abs=0.3)
-    assert by_key.loc[60, "to", "enters"].tolist()[1:] == [1, 0]
-    assert by_key.loc[1, "away", "near"].tolist() == ["to", 1, 0]
+    assert by_key.loc[60, "to", "enters"].tolist()[-2:] == [1, 0]
+    assert by_key.loc[1, "away", "near"].tolist()[1:] == ["to", 1, 0]
     assert (30, "away", "enters") not in by_key.index
     forecast = stochnet.Forecast.load("a/forecast.h5")
     assert forecast.chance_in(ROAD)[(forecast.frame == 30) & (forecast.track == "to")] == pytest.approx(
