@@ -1,17 +1,31 @@
-"""Forecast from NumPy arrays, as inside a tracker's loop: the model is loaded once, and nothing touches the disk."""
+"""Forecast inside a tracker's loop, and warn of whatever will soon enter a zone.
 
-import numpy as np
+    python examples/live_tracks.py street.mp4 [LEFT TOP RIGHT BOTTOM]     # by default the middle of the picture
+
+The tracker is the one behind `--detect objects`. Any other serves, if it gives ids and boxes.
+"""
+
+import sys
+
+import cv2
 
 import stochnet
+from stochnet.core.options import InputOptions
+from stochnet.perception.finding import ObjectFinder
 
-model = stochnet.load("tracks")
+video = cv2.VideoCapture(sys.argv[1])
+fps, width, height = map(video.get, (cv2.CAP_PROP_FPS, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+left, top, right, bottom = map(float, sys.argv[2:] or (0.4 * width, 0, 0.6 * width, height))
+zone = [(left, top), (right, top), (right, bottom), (left, bottom)]
 
-# Two people walk towards each other: [objects, steps, joints, (x, y)], with the model's 0.4 s between steps.
-steps = np.arange(8)[:, None]
-past = np.stack([steps * [0.5, 0], [12, 0.3] - steps * [0.5, 0]])[:, :, None]
-
-forecast = model.sample(past, n=5)
-for track, futures, probabilities in zip(forecast.track, forecast.samples, forecast.probability, strict=True):
-    for future, probability in zip(futures, probabilities, strict=True):
-        x, y = future[-1, 0]
-        print(f"object {track} is near ({x:5.1f}, {y:5.1f}) in 4.8 s with probability {probability:.2f}")
+tracker = ObjectFinder((int(width), int(height)), InputOptions(detect="objects"))
+stream = stochnet.load("tracks").stream(fps=fps)
+frame, warned = 0, set()
+while (picture := video.read()[1]) is not None:
+    tracked = tracker.update(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), frame / fps)
+    forecast = stream.update(frame, tracked.ids, boxes=tracked.boxes, classes=tracked.labels)
+    for track, label, chance in zip(forecast.track, forecast.label, forecast.chance_in(zone, within=2), strict=True):
+        if chance > 0.5 and track not in warned:
+            warned.add(track)
+            print(f"{frame / fps:6.1f} s: {label} {track} is in the zone within 2 s, with a chance of {chance:.0%}")
+    frame += 1

@@ -18,6 +18,7 @@ from stochnet.synthetic.moving_layers import moving_layers
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 QUICK_PAGES = ("getting-started", "frames", "objects", "your-data")
+COMMANDS = ("prep", "train", "sample", "watch", "evaluate", "render", "export", "info")
 PUBLIC_DATA = {"jhmdb/", "ucf101/", "pets09_s2l1/"}
 SHORT_TRAINING = ("--steps=2", "--set=validations=1", "--set=validation_examples=8", "--set=batch_size=4")
 
@@ -76,6 +77,8 @@ def test_the_python_examples_run_as_written():
     for block in blocks(ROOT / "docs/plugins.md", "python"):
         exec(block, names := names | {"np": np})
     assert names["rows"][1]["metrics"]["min_ade"] > 0
+    exec(blocks(ROOT / "docs/live.md", "python")[0], names)
+    assert names["chances"].item() > 0.8
 
 
 def test_a_task_and_a_scheme_each_take_one_new_file_and_one_line(tmp_path):
@@ -104,9 +107,7 @@ def test_a_task_and_a_scheme_each_take_one_new_file_and_one_line(tmp_path):
 
 
 def test_every_option_in_the_manual_exists(cli):
-    helps = {
-        name: cli(name, "--help").out for name in ("prep", "train", "sample", "evaluate", "render", "export", "info")
-    }
+    helps = {name: cli(name, "--help").out for name in COMMANDS}
     for words in (words for page in PAGES for words in commands(page)):
         for option in re.findall(r"(?<![\w/.-])--?[a-z][a-z-]*", " ".join(words)):
             assert re.search(rf"{option}\s", helps[words[0]]), words
@@ -122,10 +123,15 @@ def test_every_link_leads_somewhere():
                 assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
-def test_the_short_examples_run(tmp_path, monkeypatch, capsys):
+@pytest.mark.usefixtures("detector_file")
+def test_the_trackers_loop_warns_of_people(real_data, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["loop", str(next((real_data / "tracks/mot15/TUD-Campus").glob("*.mp4")))])
+    runpy.run_path(str(ROOT / "examples/live_tracks.py"))
+    assert re.search(r"person \d+ is in the zone within 2 s, with a chance of \d\d%", capsys.readouterr().out)
+
+
+def test_the_sweep_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    forecast = runpy.run_path(str(ROOT / "examples/live_tracks.py"))["forecast"]
-    assert np.sign(forecast.samples[:, 0, -1, 0, 0] - forecast.past[:, -1, 0, 0]).tolist() == [1, -1]
     monkeypatch.setattr(sys, "argv", ["sweep", "--steps", "2", "--schemes", "regression"])
     runpy.run_path(str(ROOT / "examples/sweep_schemes.py"))
     assert "top-4 error" in capsys.readouterr().out
