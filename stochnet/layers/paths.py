@@ -6,9 +6,9 @@ from .basic import Tensor
 
 
 def velocities(paths: Tensor) -> Tensor:
-    """The step into each point of paths [..., T, (x, y, present)]; zero unless both its ends are present."""
+    """The step into each point of paths [..., T, (x, y, ..., present)]; zero unless both its ends are present."""
     earlier = ops.concatenate([ops.zeros_like(paths[..., :1, :]), paths[..., :-1, :]], axis=-2)
-    return (paths[..., :2] - earlier[..., :2]) * paths[..., 2:] * earlier[..., 2:]
+    return (paths[..., :-1] - earlier[..., :-1]) * paths[..., -1:] * earlier[..., -1:]
 
 
 def squashed(vectors: Tensor) -> Tensor:

@@ -15,6 +15,10 @@ from .basic import HeNormal, Tensor, dense, flat, head, joined, split_draws
 State = Sequence[Tensor]  # h and c [B, ...] of each cell in turn; empty before the first step
 
 
+def by_joint(output: Tensor, joints: Tensor) -> Tensor:
+    return ops.reshape(output, (-1, joints.shape[1], output.shape[1] // joints.shape[1]))
+
+
 class Cells(keras.Layer):
     """Stacked LSTM cells. Those above the first also see `beside`, if it is given."""
 
@@ -38,29 +42,27 @@ class Cells(keras.Layer):
 
 
 class WholeBody(keras.Layer):
-    """Encoder, recurrent layers, decoder: every joint goes through the same cells."""
+    """Encoder, recurrent layers, decoder: every joint goes through the same cells. With no `axes`, it only encodes."""
 
-    def __init__(self, skeleton: Skeleton, width: int, depth: int, decodes: bool) -> None:
+    def __init__(self, skeleton: Skeleton, width: int, depth: int, axes: int) -> None:
         super().__init__()
         self.encoder, self.cells = dense(width), Cells(width, depth)
-        self.decoder = head(2 * len(skeleton.joints)) if decodes else None
+        self.decoder = head(axes * len(skeleton.joints)) if axes else None
 
     def call(self, joints: Tensor, given: Sequence[Tensor], state: State) -> tuple[Tensor, State]:
-        """`joints` [B, J, F] and other features [B, ...] to velocities [B, J, 2], or else to the top layer."""
+        """`joints` [B, J, F] and other features [B, ...] to velocities [B, J, axes], or else to the top layer."""
         top, state = self.cells(self.encoder(joined([flat(joints), *given], self.compute_dtype)), state)
-        return top if self.decoder is None else ops.reshape(self.decoder(top), (-1, joints.shape[1], 2)), state
+        return top if self.decoder is None else by_joint(self.decoder(top), joints), state
 
 
 class Part(keras.Layer):
     """One kind of body part. An edge cell follows how it moves with its neighbours, and feeds its node cell."""
 
-    def __init__(
-        self, own: list[list[int]], neighbours: list[list[int]], width: int, depth: int, decodes: bool
-    ) -> None:
+    def __init__(self, own: list[list[int]], neighbours: list[list[int]], width: int, depth: int, axes: int) -> None:
         super().__init__()
         self._own, self._neighbours = np.array(own), np.array(neighbours, int)  # [sides, joints] each
         self.edge, self.node, self.cells = dense(width), dense(width), Cells(width, max(2, depth))
-        self.decoder = head(2 * len(own[0])) if decodes else None
+        self.decoder = head(axes * len(own[0])) if axes else None
 
     def call(self, joints: Tensor, given: Sequence[Tensor], state: State) -> tuple[Tensor, State]:
         sides = len(self._own)
@@ -83,7 +85,7 @@ class Structure(keras.Layer):
     A limb's neighbours are the torso and its twin, and the torso's are all the limbs.
     """
 
-    def __init__(self, skeleton: Skeleton, width: int, depth: int, decodes: bool) -> None:
+    def __init__(self, skeleton: Skeleton, width: int, depth: int, axes: int) -> None:
         super().__init__()
         kinds: dict[tuple[str, int], list[list[int]]] = {}
         for name, joints in skeleton.parts.items():
@@ -92,13 +94,13 @@ class Structure(keras.Layer):
         self.parts = []
         for (kind, _), sides in kinds.items():
             near = set(range(len(skeleton.joints))) if kind == "torso" else torso.union(*sides)
-            self.parts.append(Part(sides, [sorted(near - set(own)) for own in sides], width, depth, decodes))
-        self._order = np.argsort(np.concatenate([np.ravel(sides) for sides in kinds.values()])) if decodes else None
+            self.parts.append(Part(sides, [sorted(near - set(own)) for own in sides], width, depth, axes))
+        self._order = np.argsort(np.concatenate([np.ravel(sides) for sides in kinds.values()])) if axes else None
 
     def call(self, joints: Tensor, given: Sequence[Tensor], state: State) -> tuple[Tensor, State]:
         each = len(state) // len(self.parts)
         results = [part(joints, given, state[i * each : (i + 1) * each]) for i, part in enumerate(self.parts)]
         output = ops.concatenate([output for output, _ in results], axis=1)
         if self._order is not None:
-            output = ops.take(ops.reshape(output, (-1, joints.shape[1], 2)), self._order, axis=1)
+            output = ops.take(by_joint(output, joints), self._order, axis=1)
         return output, [tensor for _, own in results for tensor in own]

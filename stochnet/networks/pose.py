@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from ..layers.alexnet import AlexNet
@@ -44,10 +45,10 @@ class RecurrentNetwork(PoseNetwork, name="recurrent"):
         cells = partial(
             self.body, config.skeleton, math.ceil(self.share_of_width * config.lstm_width), config.lstm_layers
         )
-        self.past_encoder = cells(decodes=False)
-        self.future_decoder = cells(decodes=True)
+        self.past_encoder = cells(axes=0)
+        self.future_decoder = cells(axes=config.dimensions)
         reconstructs = self.reconstructs_past and config.past_decoder and config.history > 1
-        self.past_decoder = cells(decodes=True) if reconstructs else None
+        self.past_decoder = cells(axes=config.dimensions) if reconstructs else None
 
     def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
         observed, picture = self.observed(inputs), self.picture(inputs, training)
@@ -67,7 +68,7 @@ class RecurrentNetwork(PoseNetwork, name="recurrent"):
             steps.append(velocity)
         offsets = ops.cumsum(ops.stack(steps, axis=1), axis=1)[:, None] * self.settings.speed
         moved, known = backwards[:, 1:] - backwards[:, :1], backwards[:, 1:] * backwards[:, :1]
-        return offsets, {"target": moved[..., :2], "mask": known[..., 2], "unit": inputs["unit"]}
+        return offsets, {"target": moved[..., :-1], "mask": known[..., -1], "unit": inputs["unit"]}
 
     def teacher_forced(self, context: Tensors, inputs: BodiesBatch) -> Tensors:
         return context | {"truth": future_poses(inputs)[:, 1:]} if self.settings.teacher_forcing else context
@@ -77,7 +78,7 @@ class RecurrentNetwork(PoseNetwork, name="recurrent"):
         _, draws, size = latents.shape
         context = {name: ops.repeat(tensor, draws, axis=0) for name, tensor in context.items()}
         latents = ops.reshape(latents, (-1, self.settings.horizon, size // self.settings.horizon))
-        place, present, step = context["pose"][..., :2], context["pose"][..., 2:], context["step"]
+        place, present, step = context["pose"][..., :-1], context["pose"][..., -1:], context["step"]
         state, steps = _state(context), []
         for time in range(self.settings.horizon):
             described = self.described(ops.concatenate([place, present], -1), step)
@@ -86,7 +87,7 @@ class RecurrentNetwork(PoseNetwork, name="recurrent"):
             step = velocity * self.settings.speed * present
             if "truth" in context:
                 truth = context["truth"][:, time]
-                step = ops.where(truth[..., 2:] > 0, truth[..., :2] - place, step)
+                step = ops.where(truth[..., -1:] > 0, truth[..., :-1] - place, step)
             place += step
         return self.offsets(ops.stack(steps, axis=1), draws)
 
@@ -111,7 +112,9 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         self.blocks = [residual_block(width) for _ in range(config.depth)]
         self.norm = keras.layers.LayerNormalization()
         self.from_summary, self.from_latent = dense(width, None, 0.7), dense(width, None, 0.7, use_bias=False)
-        self.decoder = [dense(max(1, width // 2)), head(2 * self.joints * config.horizon)]
+        self._basis = smooth_basis(config.horizon, config.basis) if 0 < config.basis < config.horizon else None
+        terms = config.horizon if self._basis is None else config.basis
+        self.decoder = [dense(config.decoder_width or max(1, width // 2)), head(terms * self.joints * self.dimensions)]
 
     def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
         features = self.embed(
@@ -124,4 +127,15 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
-        return self.offsets(through(self.decoder, merge_draws(hidden)), latents.shape[1])
+        output, config = through(self.decoder, merge_draws(hidden)), self.settings
+        if self._basis is None:
+            return self.offsets(output, latents.shape[1])
+        weights = ops.reshape(output, (-1, config.basis, self.joints * self.dimensions))
+        offsets = ops.einsum("tc,bcj->btj", self._basis * config.speed, weights)
+        return ops.reshape(offsets, (-1, latents.shape[1], config.horizon, self.joints, self.dimensions))
+
+
+def smooth_basis(steps: int, terms: int) -> np.ndarray:
+    """[steps, terms]: the paths whose velocities are the slowest cosines. The first goes straight on."""
+    cosines = np.cos(np.pi * np.outer(np.arange(steps) + 0.5, np.arange(terms)) / steps)
+    return np.cumsum(cosines, axis=0).astype(np.float32)

@@ -1,9 +1,9 @@
-"""What the tasks on bodies share. A body is seen in its own frame, where its last observed box spans -1 to 1."""
+"""What the tasks on bodies share. A body is seen in a frame of its own, whatever its place and its size."""
 
 import math
 from collections import Counter
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
@@ -38,7 +38,7 @@ class BodiesConfig(augmentation.BodiesAugmentation, ErrorSettings, PointsConfig,
     width: Size = setting(256, "Of the dense layers")
 
     def shapes(self) -> dict[str, Shape]:
-        shapes = super().shapes() | {"past": Shape((self.history, self.joints, 3))}
+        shapes = super().shapes() | {"past": Shape((self.history, self.joints, self.dimensions + 1))}
         if self.crops:
             shapes["crops"] = Shape((self.crop_pixels, self.crop_pixels, 3 * self.crops), "uint8")
             shapes |= {"pictured": Shape(()), "pixels": Shape((self.crops, self.joints, 3))}
@@ -46,10 +46,18 @@ class BodiesConfig(augmentation.BodiesAugmentation, ErrorSettings, PointsConfig,
 
 
 class BodiesBatch(PointsBatch, total=False):
-    past: np.ndarray  # (x, y, present) of each joint at each observed step
+    past: np.ndarray  # each joint's coordinates, and whether it is present, at each observed step
     crops: np.ndarray  # stacked by channel
     pictured: np.ndarray  # 0 where the crops show nothing
     pixels: np.ndarray  # (x, y, present) of each joint in each crop
+
+
+class OwnFrames(NamedTuple):
+    """Where B bodies are, in the source."""
+
+    centre: np.ndarray  # [B, D]
+    axes: np.ndarray  # [B, D, D], as columns
+    half: np.ndarray  # [B]: about half a body's height, which is the unit of length
 
 
 BodiesConfigType = TypeVar("BodiesConfigType", bound=BodiesConfig)
@@ -90,9 +98,15 @@ class BodiesTask(PointsTask[BodiesConfigType]):
         if not len(windows):
             return config
         poses = task.points(windows, task.times(windows, 0, config.horizon))
-        scale = config.scale or _known_mean(_box(poses[:, 0])[1])
+        scale = config.scale or _known_mean(cls.own_frames(config, clips, windows, poses[:, 0]).half)
         speed = config.speed or _known_mean(np.linalg.norm(np.diff(poses, axis=1), axis=-1) / scale)
         return config.updated({"scale": scale, "speed": speed})
+
+    @classmethod
+    def own_frames(cls, config: BodiesConfigType, clips: list[Clip], windows: Windows, poses: np.ndarray) -> OwnFrames:
+        """From the last observed poses [B, J, D]. In a picture, the box round the known joints spans -1 to 1."""
+        low, high = np.fmin.reduce(poses, axis=1), np.fmax.reduce(poses, axis=1)
+        return OwnFrames((low + high) / 2, np.eye(2), (high - low).max(-1) / 2)
 
     @classmethod
     def simulated(cls, config: BodiesConfigType) -> Dataset:
@@ -131,18 +145,20 @@ class BodiesTask(PointsTask[BodiesConfigType]):
     def _view(self, windows: Windows, times: np.ndarray, draws: Draws | None) -> BodiesBatch:
         config, history = self.config, self.config.history
         poses = self.points(windows, times, bridged=True)
-        centre, half = _box(poses[:, history - 1])
+        centre, axes, half = self.own_frames(config, self.clips, windows, poses[:, history - 1])
         half = np.where(half > 0, half, config.scale)
-        camera = augmentation.cameras(config, draws) if draws else np.eye(2)[None]
-        to_source = camera * half[:, None, None]
-        seen = (poses - centre[:, None, None]).reshape(len(poses), -1, 2) @ np.linalg.inv(to_source).swapaxes(1, 2)
-        seen = seen.reshape(poses.shape)
+        camera = augmentation.cameras(config, config.dimensions, draws) if draws else np.eye(config.dimensions)[None]
+        to_source = axes @ camera * half[:, None, None]
+        seen = (poses - centre[:, None, None]).reshape(len(poses), -1, config.dimensions)
+        seen = (seen @ np.linalg.inv(to_source).swapaxes(1, 2)).reshape(poses.shape)
         # In a mirror, the left hand is a right hand.
         seen = np.where(np.linalg.det(camera)[:, None, None, None] < 0, seen[:, :, self.skeleton.mirrored], seen)
 
         batch: BodiesBatch = {"to_source": to_source}
         if config.crops:
             batch |= self._crops(windows, times[:, :history], seen[:, :history], to_source, centre)
+        if draws and config.build:
+            seen += config.build * draws.normal(1, config.joints, config.dimensions)
         if draws and config.motion:
             seen[:, :history][augmentation.withheld(config, config.joints, draws)] = np.nan
             if config.crops:
@@ -150,7 +166,7 @@ class BodiesTask(PointsTask[BodiesConfigType]):
         batch["past"] = with_presence(seen[:, :history])
         if times.shape[1] > history:
             offsets = with_presence(seen[:, history:] - seen[:, history - 1, None])
-            batch["target"], batch["mask"] = offsets[..., :2], offsets[..., 2]
+            batch["target"], batch["mask"] = offsets[..., :-1], offsets[..., -1]
             batch["unit"] = half / (config.scale * config.speed)
         return in_float32(batch)
 
@@ -174,12 +190,6 @@ class BodiesTask(PointsTask[BodiesConfigType]):
                 )
             views[row] = pictures.by_channel(np.array(cut))
         return {"crops": views, "pictured": pictured, "pixels": with_presence(pixels)}
-
-
-def _box(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The centre [B, 2] and half the longer side [B] of the box round the known joints of poses [B, J, 2]."""
-    low, high = np.fmin.reduce(poses, axis=1), np.fmax.reduce(poses, axis=1)
-    return (low + high) / 2, (high - low).max(-1) / 2
 
 
 def _known_mean(lengths: np.ndarray) -> float:

@@ -34,13 +34,14 @@ class PointsConfig(Config):
     """Steps and points"""
 
     task = "points"
-    derived = (*Config.derived, "units")
+    derived = (*Config.derived, "units", "dimensions")
 
     step_seconds: NonNegativeFloat = setting(0.0, "The time between steps; 0 for the data's own")
     step_frames: NonNegativeFloat = setting(0.0, "The frames between steps, where the frame rate is unknown")
     min_history: NonNegativeInt = setting(0, "Observed steps that an example needs, so that runs share their examples")
     unbroken: bool = setting(False, "Use only whole windows without gaps, as the benchmarks' protocols do")
     units: str = setting("", "Those of the training data")
+    dimensions: Literal[2, 3] = setting(2, "Of a point")
     skeleton: Annotated[Skeleton | None, BeforeValidator(_known_skeleton)] = setting(
         None, "A known skeleton, such as coco-18, to convert poses to; by default the data's"
     )
@@ -51,7 +52,7 @@ class PointsConfig(Config):
 
     def shapes(self) -> dict[str, Shape]:
         future = self.horizon, self.joints
-        return {"target": Shape((*future, 2)), "mask": Shape(future), "unit": Shape(())}
+        return {"target": Shape((*future, self.dimensions)), "mask": Shape(future), "unit": Shape(())}
 
 
 class ErrorSettings(Settings):
@@ -62,9 +63,9 @@ class ErrorSettings(Settings):
 
 
 class PointsBatch(TypedDict, total=False):
-    """Points are in a frame of the task's own. The network's output [B, K, T, J, 2] is in the terms of `target`."""
+    """Points are in a frame of the task's own. The network's output [B, K, T, J, D] is in the terms of `target`."""
 
-    to_source: np.ndarray  # [B, 2, 2]: from that frame to the source's axes and units
+    to_source: np.ndarray  # [B, D, D]: from that frame to the source's axes and units
     target: np.ndarray  # each joint's true offset from where it was last seen
     mask: np.ndarray  # 1 where that is known
     unit: np.ndarray  # the length that one unit of that frame has in the loss
@@ -210,7 +211,7 @@ class PointsTask(Task[PointsConfigType]):
         return bool((self.step >= 1).all()) and not (self._timed and max(longest) > self.config.step_seconds)
 
     def points(self, windows: Windows, frames: np.ndarray, bridged: bool = False) -> np.ndarray:
-        """Each window's own track at some frames [B, T]: [B, T, J, 2], with NaN for what is not known."""
+        """Each window's own track at some frames [B, T]: [B, T, J, D], with NaN for what is not known."""
         return self.timeline.at(windows.track[:, None], frames, bridged)
 
     def past(self, windows: Windows) -> np.ndarray:
@@ -229,7 +230,9 @@ class PointsTask(Task[PointsConfigType]):
     def forecast(
         self, windows: Windows, inputs: Batch, output: np.ndarray, horizon: int, **fields: Any
     ) -> PointForecast:
-        offsets = (output.reshape(len(output), -1, 2) @ inputs["to_source"].swapaxes(1, 2)).reshape(output.shape)
+        offsets = (output.reshape(len(output), -1, output.shape[-1]) @ inputs["to_source"].swapaxes(1, 2)).reshape(
+            output.shape
+        )
         still, offsets = self.standing(windows, horizon), self.in_view(windows, offsets, are_offsets=True)
         return dataclasses.replace(still, points=still.points + at_steps(offsets, still.steps()), **fields)
 
@@ -276,7 +279,7 @@ def frames_per_step(config: PointsConfig, clip: Clip) -> float:
 
 
 def with_presence(points: np.ndarray) -> np.ndarray:
-    """(x, y, 1) where a point is known, and zeros where it is not."""
+    """Its coordinates and then 1 where a point is known, and zeros where it is not."""
     known = np.isfinite(points[..., :1])
     return np.concatenate([np.where(known, points, 0), known], -1)
 
@@ -298,7 +301,7 @@ def _with_skeleton(clip: Clip, skeleton: Skeleton) -> Clip:
 
 
 def at_steps(offsets: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Paths [B, n, T, J, 2] at the steps [B, T'] on which the source has whole frames."""
+    """Paths [B, n, T, J, D] at the steps [B, T'] on which the source has whole frames."""
     if (steps == np.arange(1, steps.shape[1] + 1)).all():
         return offsets[:, :, : steps.shape[1]]
     path = np.concatenate([np.zeros_like(offsets[:, :, :1]), offsets], axis=2)

@@ -26,12 +26,15 @@ class PoseConfig(RecurrentSettings, BodiesConfig):
     network: str = setting("recurrent", "feedforward, recurrent (Pose-VAE and ERD), structural (SRNN), or a plug-in")
     latent: SizeOrZero = setting(0, "The size of z over all steps; 0 for four a step")
     depth: Size = setting(2, "Residual blocks of the feed-forward network")
+    decoder_width: SizeOrZero = setting(0, "Of its decoder's last layer; 0 for half the width")
+    basis: SizeOrZero = setting(0, "The cosines that make up its velocities over time; 0 for each step apart")
     recognition_width: Size = setting(512, "Of the Future Encoder")
     encoder_width: Width = setting(0.125, "The picture encoder's channels, as a share of AlexNet's")
 
     def unused(self) -> set[str]:
         of_pictures = set() if self.crops else {"encoder_width", "crop_pixels", "crop_span"}
-        return of_pictures | (set(RecurrentSettings.model_fields) if self.network == "feedforward" else {"depth"})
+        feedforward = {"depth", "decoder_width", "basis"}
+        return of_pictures | (set(RecurrentSettings.model_fields) if self.network == "feedforward" else feedforward)
 
     def model_post_init(self, _: object) -> None:
         if not self.motion:
