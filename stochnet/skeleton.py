@@ -22,7 +22,7 @@ DERIVED: dict[str, list[tuple[str, ...]]] = {
 
 
 def convert(points: np.ndarray, source: Skeleton, target: Skeleton) -> np.ndarray:
-    """Points [..., J, 2] in another skeleton: joints are matched by name or derived, and the rest are NaN."""
+    """Points [..., J, D] in another skeleton: joints are matched by name or derived, and the rest are NaN."""
     if source.joints == target.joints:
         return points
     recipes = [_recipes(joint, source) for joint in target.joints]
@@ -32,7 +32,8 @@ def convert(points: np.ndarray, source: Skeleton, target: Skeleton) -> np.ndarra
             f"The skeleton '{source.name}' has too little in common with '{target.name}': it lacks {len(lacking)} of "
             f"{len(target.joints)} joints ({', '.join(lacking)}). Train a run on poses of this skeleton."
         )
-    converted = np.full((*points.shape[:-2], len(recipes), 2), np.nan, np.result_type(points, np.float32))
+    shape = (*points.shape[:-2], len(recipes), points.shape[-1])
+    converted = np.full(shape, np.nan, np.result_type(points, np.float32))
     for number, groups in enumerate(recipes):
         for group in groups:
             so_far = converted[..., number, :]

@@ -87,6 +87,12 @@ BLAZEPOSE_33 = _skeleton(
     left_knee right_knee left_ankle right_ankle left_heel right_heel left_big_toe right_big_toe""",
     f"{_ARMS_AND_LEGS}, {_BOX_TORSO}, {_FACE}, right_heel right_ankle right_big_toe, left_heel left_ankle left_big_toe",
 )
+CMU_15 = _skeleton(
+    "cmu-15",
+    """pelvis neck head left_shoulder left_elbow left_wrist right_shoulder right_elbow right_wrist
+    left_hip left_knee left_ankle right_hip right_knee right_ankle""",
+    f"{_ARMS_AND_LEGS}, {_SPINE_TORSO}, pelvis neck head",
+)
 
 SKELETONS = {
     skeleton.name: skeleton
@@ -101,6 +107,7 @@ SKELETONS = {
         HUMAN36M_17,
         JHMDB_15,
         BLAZEPOSE_33,
+        CMU_15,
     )
 }
 # The usual model with so many joints, for files that only number them. Several are usual with 15 and with 25.

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from . import camera, pictures
+from .axes import Up
 from .skeleton import Skeleton
 
 
@@ -33,7 +34,7 @@ class Track:
 
     id: str
     frames: np.ndarray  # int64 [T], the source's own frame numbers
-    points: np.ndarray  # float64 [T, J, 2] as (x, y), NaN for a missing joint; J = 1 for an object
+    points: np.ndarray  # float64 [T, J, D] as (x, y) or (x, y, z), NaN for a missing joint; J = 1 for an object
     boxes: np.ndarray | None = None  # [T, 2]: width and height of a box centred on the point
     split: str | None = None  # set when the data is split by track; otherwise the clip's holds
     patches: Sequence[np.ndarray] | None = None  # the video around each row, in a store that keeps no frames
@@ -77,9 +78,17 @@ class Clip:
     split: str | None = None  # "train", "val" or "test"
     recording: str | None = None  # a digest of its video's content, which a store keeps in place of the source
     pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
+    up: Up | None = None  # the axis that points up, for bodies in three dimensions
     linked: bool = False  # whether its file held bare detections, so that the ids are stochnet's
     present: float = np.inf  # when forecasting, the last observed frame
     dropped: Counter[str] = field(default_factory=Counter)  # how much was left out, by reason
+
+    @property
+    def dimensions(self) -> int:
+        """2, or 3 for bodies in space."""
+        if self.tracks:
+            return self.tracks[0].points.shape[-1]
+        return 3 if self.up else 2
 
     def picture(self, frame: int) -> np.ndarray | None:
         """That frame of the video, or else the still picture, at the source's size."""

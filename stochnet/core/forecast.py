@@ -105,9 +105,9 @@ class PointForecast(Forecast):
 
     kind = "points"
 
-    points: np.ndarray  # [N, n, T, J, 2]; float64, because map coordinates lose decimetres in float32
-    past: np.ndarray  # [N, history, J, 2]
-    truth: np.ndarray  # [N, T, J, 2], for drawing and scoring
+    points: np.ndarray  # [N, n, T, J, D]; float64, because map coordinates lose decimetres in float32
+    past: np.ndarray  # [N, history, J, D]
+    truth: np.ndarray  # [N, T, J, D], for drawing and scoring
     step: np.ndarray | None = None  # [N]: frames per step, which need not be whole
     future_step: np.ndarray | None = None  # [N, T]: how many of those steps ahead each future frame lies
     future_seconds: np.ndarray | None = None  # [N, T]: the time from the last observed frame; NaN at an unknown rate

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import camera, hdf, limits, pictures
+from .axes import Up
 from .skeleton import Skeleton
 
 Fields = dict[str, Any]  # of a forecast, but for its scenes
@@ -27,6 +28,7 @@ class Scene:
     frame: int | None = None  # the number of that frame, if the picture is one
     first_frame: int = 0  # the number of the video's first frame
     camera: np.ndarray | None = None  # as in `Clip`. If there is one, `homography` takes the steady plane
+    up: Up | None = None  # as in `Clip`
 
     def camera_at(self, frames: np.ndarray | int) -> np.ndarray:
         return camera.at_frames(self.camera, frames - self.first_frame)
@@ -39,6 +41,7 @@ class _SceneEntry:
     pixel_aspect: float = 1.0
     frame: int | None = None
     first_frame: int = 0
+    up: Up | None = None
 
 
 @dataclass
@@ -80,7 +83,7 @@ def writing(path: Path, examples: int, scenes: dict[str, Scene]) -> Iterator[Cal
         header["labels"] = {name: list(known) for name, known in labels.items()}
         for number, (source, scene) in enumerate(scenes.items()):
             homography = None if scene.homography is None else scene.homography.tolist()
-            entry = _SceneEntry(scene.fps, homography, scene.pixel_aspect, scene.frame, scene.first_frame)
+            entry = _SceneEntry(scene.fps, homography, scene.pixel_aspect, scene.frame, scene.first_frame, scene.up)
             header["scenes"][source] = vars(entry)
             if scene.camera is not None:
                 hdf.put(file, f"scene_{number}_camera", scene.camera)
@@ -136,10 +139,7 @@ class ForecastFile:
             views = hdf.get(self._file, f"{name}_camera").reshape(-1, 3, 3) if f"{name}_camera" in self._file else None
             if views is not None and not (len(views) and (np.abs(np.linalg.det(views)) > 0).all()):
                 raise ValueError("a camera's matrix has no inverse")
-            yield (
-                source,
-                Scene(entry.fps, picture, homography, entry.pixel_aspect, entry.frame, entry.first_frame, views),
-            )
+            yield source, Scene(**vars(entry) | {"picture": picture, "homography": homography, "camera": views})
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

@@ -22,7 +22,7 @@ from .videos import SPLITS
 
 # Files that are expected beside tracks and are none themselves.
 SIDE_FILES = (
-    *("readme*", "license*", "licence*", "clips.csv", "*meta.csv", "~$*", "*~", "*.bak"),
+    *("readme*", "license*", "licence*", "clips.csv", "takes.csv", "*meta.csv", "~$*", "*~", "*.bak"),
     *("h.txt", "h_*.txt", "groups.txt", "destinations.txt"),
 )
 

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import StringConstraints
 
 from ..core import hdf, pictures
+from ..core.axes import Up
 from ..core.clip import Clip, Dataset, Track, Video
 from ..core.noise import key_of
 from ..core.parallel import ordered_map
@@ -26,7 +27,7 @@ from .patches import cut_patches
 FRAME_SIDE = 384
 BACKGROUND_SIDE = 1024
 PLAIN_FIELDS = ("name", "size", "first_frame", "fps", "units", "label", "group", "split")
-LATER_FIELDS = ("recording", "pixel_aspect")  # since format version 2
+LATER_FIELDS = ("recording", "pixel_aspect", "up")  # since format version 2
 SHORT_VIDEO = 300  # frames
 
 Still = tuple[np.ndarray, tuple[int, int]]  # a reduced JPEG, and the size that the picture had
@@ -40,6 +41,7 @@ def fingerprint(dataset: Dataset) -> str:
         parts += [part for track in clip.tracks for part in (track.id, track.split, track.frames, track.points)]
         parts += [] if clip.times is None else [clip.times]
         parts += [] if clip.camera is None else [clip.camera]
+        parts += [] if clip.up is None else [clip.up]
     return f"{key_of(*parts):016x}"
 
 
@@ -176,6 +178,7 @@ class _ClipEntry:
     class_changes: list[tuple[int, int, str]] = dataclasses.field(default_factory=list)  # a track, a row and a class
     recording: Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")] | None = None
     pixel_aspect: float = 1.0
+    up: Up | None = None  # with it, points have three coordinates
     background: int | None = None  # this and the following are places in the JPEG table
     patches: int | None = None
     video: tuple[int, int] | None = None
@@ -213,8 +216,9 @@ def _read_clip(entry: _ClipEntry, skeleton: Skeleton | None, columns: dict[str, 
     if entry.video:
         clip.video = stored(*entry.video)
     joints, patch = len(clip.skeleton.joints) if clip.skeleton else 1, entry.patches
+    dimensions = clip.dimensions
     for name, rows, split, boxed in entry.tracks:
-        points = columns["points"].take(rows * joints * 2).reshape(rows, joints, 2)
+        points = columns["points"].take(rows * joints * dimensions).reshape(rows, joints, dimensions)
         track = Track(name, columns["frames"].take(rows), points, columns["boxes"].take(rows) if boxed else None, split)
         if patch is not None:
             track.patches, patch = stored(patch, rows), patch + rows

@@ -1,0 +1,20 @@
+"""Which way is up. Points of three dimensions keep their source's axes, and their clip names the one that is up."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+Up = Literal["x", "y", "z", "-x", "-y", "-z"]
+UPS: tuple[Up, ...] = get_args(Up)
+
+
+def upright(up: str) -> np.ndarray:
+    """The rotation whose columns are two horizontal axes and then up, so that `points @ upright(up)` has z up."""
+    axis, sign = "xyz".index(up[-1]), -1.0 if up.startswith("-") else 1.0
+    first, upward = np.eye(3)[(axis + 1) % 3], sign * np.eye(3)[axis]
+    return np.column_stack([first, np.cross(upward, first), upward])
+
+
+def ground_axes(up: str | None) -> list[int]:
+    """The two axes that are not up, in the source's order. Points of two dimensions have no others."""
+    return [axis for axis in range(3) if "xyz"[axis] != (up or "z")[-1]]
