@@ -45,6 +45,15 @@ class Examples:
     n: int  # the futures that a baseline may give
     described: dict[str, Any]  # the `data`, `split`, `history` and `horizon` of the rows
     left_out: str | None = None  # a sentence on what has no example
+    whole: Forecast | None = None  # a forecast of all of them, where there is one in memory
+
+    def in_space(self) -> PointForecast | None:
+        """Their pasts and true futures, if they are of bodies in three dimensions."""
+        if isinstance(self.whole, PointForecast):
+            return self.whole if self.whole.points.shape[-1] == 3 else None
+        if isinstance(self.task, PointsTask) and self.windows and self.task.config.dimensions == 3:
+            return self.task.standing(self.windows, self.described["horizon"])
+        return None
 
     @property
     def protocol(self) -> int:
@@ -141,6 +150,7 @@ def _case_of(forecast: Forecast, examples: Examples, by_moment: bool = False) ->
     n, order = forecast.rank.shape[1], np.lexsort((forecast.frame, forecast.source))
     if by_moment:
         forecast, examples.windows = forecast.take(order), examples.windows and examples.windows[order]
+    examples.whole = forecast
     size = max(1, 4096 // n) if isinstance(forecast, PointForecast) else 1
     return Case(examples, (forecast.take(slice(start, start + size)) for start in range(0, len(forecast), size)), n)
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..core.errors import StochnetError
 from ..core.events import NO_QUESTIONS, Questions
-from ..core.forecast import PictureForecast, PointForecast
+from ..core.forecast import PictureForecast, PointForecast, Scene
 from ..core.noise import Draws, key_of, mix
 from ..tasks.frames import FramesTask
 from ..tasks.points import PointsTask
 from ..tasks.task import Arrays, Windows
 from . import baselines
 from .bootstrap import Scores
+from .dlow import DLow
 from .event_metrics import event_metrics
 from .frame_metrics import frame_metrics, psnr, squared_errors
 from .point_metrics import min_ade, point_metrics, scorable
@@ -37,8 +38,17 @@ class PointEvaluator(Evaluator):
     UNTUNED = (0.3, 0.3)
 
     def __init__(
-        self, task: PointsTask[Any] | None, n: int, seed: int, horizon: int, questions: Questions = NO_QUESTIONS
+        self,
+        task: PointsTask[Any] | None,
+        n: int,
+        seed: int,
+        horizon: int,
+        questions: Questions = NO_QUESTIONS,
+        all_examples: PointForecast | None = None,
     ) -> None:
+        """`all_examples` are needed of bodies in space, which are also scored on the futures of similar ones."""
+        self._ups = {clip.name: clip.up for clip in task.clips} if task else {}
+        self.dlow = all_examples and DLow(all_examples)
         self.task, self.n, self.seed, self.horizon, self.questions = task, n, seed, horizon, questions
 
     def score(self, forecast: PointForecast, windows: Windows | None, with_baselines: bool) -> dict[str, Arrays]:
@@ -47,11 +57,16 @@ class PointEvaluator(Evaluator):
             forecasts["still"] = baselines.still(forecast)
             forecasts["constant-velocity"] = baselines.constant_velocity(forecast)
             forecasts["sampled-constant-velocity"] = self._sampled(forecast, *self.spread)
-        return {name: point_metrics(each) | event_metrics(each, self.questions) for name, each in forecasts.items()}
+        return {name: self._metrics(each) for name, each in forecasts.items()}
+
+    def _metrics(self, forecast: PointForecast) -> Arrays:
+        metrics = point_metrics(forecast) | event_metrics(forecast, self.questions)
+        return metrics | self.dlow.metrics(forecast) if self.dlow else metrics
 
     def _sampled(self, like: PointForecast, turn: float, pace: float) -> PointForecast:
         tracks = np.array([key_of(self.seed, *names) for names in zip(like.source, like.track, strict=True)], np.uint64)
-        return baselines.sampled_constant_velocity(like, Draws(mix(tracks, like.frame)), self.n, turn, pace)
+        ups = [self._ups.get(source) or like.scenes.get(source, Scene()).up or "z" for source in like.source.tolist()]
+        return baselines.sampled_constant_velocity(like, ups, Draws(mix(tracks, like.frame)), self.n, turn, pace)
 
     @cached_property
     def spread(self) -> tuple[float, float]:

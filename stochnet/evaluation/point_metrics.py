@@ -25,7 +25,7 @@ def best_of_first(errors: np.ndarray, rank: np.ndarray | None = None) -> np.ndar
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+    return np.sqrt(sum(vectors[..., axis] ** 2 for axis in range(vectors.shape[-1])))
 
 
 def _mean(values: np.ndarray, mask: np.ndarray) -> np.ndarray:

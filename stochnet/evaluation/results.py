@@ -14,6 +14,7 @@ METRICS = (
     *("psnr", "best_psnr", "ssim", "inception_score", "mmd", "l1"),
 )
 EVENTS = ("zone_brier", "zone_ece", "near_brier", "near_ece")
+DLOW = ("dlow_apd", "dlow_ade", "dlow_fde", "dlow_mmade", "dlow_mmfde")
 VIDEO = ("poses", "classifier", "classifier_accuracy")
 COMPARISON = ("headline", "low", "high", "against", "difference", "difference_low", "difference_high")
 
@@ -25,7 +26,7 @@ def to_json(rows: list[dict[str, Any]]) -> str:
 def to_csv(rows: list[dict[str, Any]]) -> str:
     """The same columns whatever the task; a cell that does not apply is empty."""
     text = io.StringIO()
-    columns = (*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error", *EVENTS)
+    columns = (*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error", *EVENTS, *DLOW)
     writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in rows:

@@ -166,4 +166,5 @@ class Scorer:
             if (key := key_of(examples.fingerprint, task.config.horizon, task.step)) not in self._classifier:
                 self._classifier = {key: classifier_for(task, self.request.classifier, examples.fingerprint)}
             return VideoEvaluator(task, self._classifier[key])
-        return PointEvaluator(task, examples.n, self.request.seed, horizon, self.request.questions)  # type: ignore[arg-type]
+        request = self.request
+        return PointEvaluator(task, examples.n, request.seed, horizon, request.questions, examples.in_space())  # type: ignore[arg-type]

@@ -14,7 +14,8 @@ Row = dict[str, Any]
 TITLES = dict(min_ade="minADE", min_fde="minFDE", ade="ADE", energy="energy", ece="ECE")
 TITLES |= dict(psnr="PSNR", best_psnr="best PSNR", ssim="SSIM", inception_score="Inception", mmd="MMD", l1="L1")
 TITLES |= dict(zone_brier="zone Brier", zone_ece="zone ECE", near_brier="near Brier", near_ece="near ECE")
-HIGHER_IS_BETTER = ("psnr", "best_psnr", "ssim", "inception_score")
+TITLES |= dict(dlow_apd="APD", dlow_ade="DLow ADE", dlow_fde="DLow FDE", dlow_mmade="MMADE", dlow_mmfde="MMFDE")
+HIGHER_IS_BETTER = ("dlow_apd", "psnr", "best_psnr", "ssim", "inception_score")
 LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

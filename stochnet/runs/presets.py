@@ -142,6 +142,44 @@ POSE = Preset(
     ),
 )
 
+MOCAP = Preset(
+    "pose",
+    small=dict(
+        dimensions=3,
+        scheme="codebook",
+        k=50,
+        latent=32,
+        softening=0.3,
+        stray=0.01,
+        central=0.05,
+        nu=0.1,
+        about_root=True,
+        final_weight=0.25,
+        network="feedforward",
+        width=384,
+        depth=3,
+        decoder_width=192,
+        basis=10,
+        crops=0,
+        history=15,
+        horizon=30,
+        step_seconds=1 / 30,
+        stride=15,
+        turn=0.1,
+        stretch=0.05,
+        pace=0.15,
+        build=0.02,
+        hide=0.002,
+        blind=0.02,
+        steps=8000,
+        batch_size=64,
+        learning_rate=2e-3,
+        weight_decay=0.05,
+        averaging=0.1,
+        validation_examples=1024,
+    ),
+)
+
 FRAMES = Preset(
     "frames",
     small=dict(
@@ -210,6 +248,7 @@ PRESETS = {
     "tracks": Preset("objects", dict(TRAJECTORIES, slide=0.3, steps=3000)),
     "joints": JOINTS,
     "pose": POSE,
+    "mocap": MOCAP,
     "frames": FRAMES,
     "video": VIDEO,
 }
@@ -236,7 +275,7 @@ def benchmark_preset(data_name: str) -> str | None:
 def preset_for(dataset: Dataset) -> str:
     """The preset that suits some data."""
     if any(clip.skeleton for clip in dataset.clips):
-        return "pose"
+        return "mocap" if any(clip.dimensions == 3 for clip in dataset.clips) else "pose"
     return benchmark_preset(dataset.name) or ("tracks" if any(clip.tracks for clip in dataset.clips) else "frames")
 
 

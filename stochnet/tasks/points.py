@@ -80,6 +80,7 @@ class PointsTask(Task[PointsConfigType]):
     masks: ClassVar[bool] = True  # whether its loss can leave out steps that are not known
 
     def __init__(self, config: PointsConfigType, clips: list[Clip]) -> None:
+        _refuse_other_dimensions(config, clips)
         converted = [_with_skeleton(clip, config.skeleton) for clip in clips] if config.skeleton else clips
         super().__init__(config, [with_first_labels(clip) for clip in converted])
         self.recorded = clips
@@ -260,7 +261,7 @@ class PointsTask(Task[PointsConfigType]):
             clip, last = self.clips[index], int(windows.frame[windows.clip == index].max())
             scene = Scene(clip.fps, clip.picture(last), clip.homography, clip.pixel_aspect)
             scene.frame = None if clip.video is None else last
-            scene.first_frame, scene.camera = clip.first_frame, clip.camera
+            scene.first_frame, scene.camera, scene.up = clip.first_frame, clip.camera, clip.up
             scenes[clip.name] = scene
         return scenes
 
@@ -287,6 +288,15 @@ def with_presence(points: np.ndarray) -> np.ndarray:
 def both_ends(known: np.ndarray) -> np.ndarray:
     """Where a velocity is known, given where the future points [N, T, J] are."""
     return known & np.concatenate([np.ones_like(known[:, :1]), known[:, :-1]], axis=1)
+
+
+def _refuse_other_dimensions(config: PointsConfig, clips: list[Clip]) -> None:
+    for clip in clips:
+        if clip.tracks and clip.dimensions != config.dimensions:
+            advice = "Poses in 3D take a run of `stochnet train mocap`" if clip.dimensions == 3 else "Use `pose` for it"
+            raise StochnetError(
+                f"The model is for {config.dimensions}D, and {clip.name} is {clip.dimensions}D. {advice}."
+            )
 
 
 def _with_skeleton(clip: Clip, skeleton: Skeleton) -> Clip:

@@ -11,6 +11,8 @@ from ..layers.upsampling import double_smoothly
 from ..layers.warp import warp_error
 from ..tasks.frames import FramesConfig
 from ..tasks.points import ErrorSettings
+from ..tasks.pose import PoseConfig
+from ..tasks.spatial import root_joints
 from ..tasks.task import Batch
 
 Error = Callable[[Batch, Tensor], Tensor]
@@ -28,6 +30,13 @@ def _(config: ErrorSettings) -> Error:
 
 
 @error_for.register
+def _(config: PoseConfig) -> Error:
+    if config.error == "velocity" or not config.about_root:
+        return error_for.dispatch(ErrorSettings)(config)
+    return partial(pose_error, config=config)
+
+
+@error_for.register
 def _(config: FramesConfig) -> Error:
     return pixel_error
 
@@ -35,6 +44,10 @@ def _(config: FramesConfig) -> Error:
 def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """Over the steps and joints that are known: [B, K, T, J] and [B, T, J] to [B, K]."""
     return ops.sum(values * mask[:, None], axis=(2, 3)) / ops.maximum(ops.sum(mask, axis=(1, 2)), 1)[:, None]
+
+
+def _over_steps(distance: Tensor, mask: Tensor, final_weight: float) -> Tensor:
+    return _masked_mean(distance, mask) + final_weight * _masked_mean(distance[:, :, -1:], mask[:, -1:])
 
 
 def velocity_error(inputs: Batch, offsets: Tensor) -> Tensor:
@@ -48,9 +61,18 @@ def velocity_error(inputs: Batch, offsets: Tensor) -> Tensor:
 def distance_error(inputs: Batch, offsets: Tensor, final_weight: float) -> Tensor:
     """ADE, plus some of FDE. The epsilon keeps the gradient finite at a perfect hit."""
     distance = ops.sqrt(ops.sum(ops.square(offsets - inputs["target"][:, None]), axis=-1) + 1e-6)
-    mask = inputs["mask"]
-    error = _masked_mean(distance, mask) + final_weight * _masked_mean(distance[:, :, -1:], mask[:, -1:])
-    return error * inputs["unit"][:, None]
+    return _over_steps(distance, inputs["mask"], final_weight) * inputs["unit"][:, None]
+
+
+def pose_error(inputs: Batch, offsets: Tensor, config: PoseConfig) -> Tensor:
+    """The root mean square distance of the joints once the roots coincide, and some of the roots' own distance."""
+    miss, mask, roots = offsets - inputs["target"][:, None], inputs["mask"], root_joints(config.skeleton)
+    rooted = ops.min(ops.take(mask, roots, axis=2), axis=2, keepdims=True)
+    root = ops.mean(ops.take(miss, roots, axis=3), axis=3, keepdims=True) * rooted[:, None, ..., None]
+    shares = mask / ops.maximum(ops.sum(mask, axis=2, keepdims=True), 1)
+    about_root = ops.sum(ops.square(miss - root) * shares[:, None, ..., None], axis=(3, 4))[..., None]
+    distance = ops.sqrt(about_root + 1e-6) + config.root_weight * ops.sqrt(ops.sum(ops.square(root), axis=4) + 1e-6)
+    return _over_steps(distance, ops.max(mask, axis=2, keepdims=True), config.final_weight) * inputs["unit"][:, None]
 
 
 def pixel_error(inputs: Batch, flows: Tensor) -> Tensor:
