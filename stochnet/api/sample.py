@@ -96,9 +96,9 @@ def sample_files(
 
 
 def _bundled_for(clip: Clip) -> str:
-    if clip.skeleton:
-        raise StochnetError("No pose model is bundled. Train one with `stochnet train pose`, and give it with --run.")
-    return "tracks" if clip.tracks else "frames"
+    if clip.dimensions == 3:
+        raise StochnetError("No 3D model is bundled. Train one with `stochnet train mocap`, and give it with --run.")
+    return "pose" if clip.skeleton else "tracks" if clip.tracks else "frames"
 
 
 def _has_new_tracks(clip: Clip, options: InputOptions) -> bool:

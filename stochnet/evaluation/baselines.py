@@ -1,6 +1,7 @@
 """Forecasts that need no training. Each is made from another forecast's past, so it sees what the model saw."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def constant_velocity(like: PointForecast) -> PointForecast:
 
 
 def sampled_constant_velocity(
-    like: PointForecast, ups: list[str], draws: Draws, n: int, turn: float, pace: float
+    like: PointForecast, ups: Sequence[str], draws: Draws, n: int, turn: float, pace: float
 ) -> PointForecast:
     """The same with Gaussian noise on the heading (`turn`, in radians) and on the speed (`pace`, as a share of it).
 

@@ -21,7 +21,7 @@ from .moments import Moments
 from .points import ErrorSettings, PointsBatch, PointsConfig, PointsTask, with_presence
 from .task import Windows, in_float32
 
-GIVE_POSES = "Give --poses or --pose-model with a video."
+GIVE_POSES = "Give --poses or --detect poses with a video."
 
 
 class BodiesConfig(augmentation.BodiesAugmentation, ErrorSettings, PointsConfig, StochasticConfig):

@@ -86,7 +86,7 @@ class VideoTask(PointsTask[VideoConfig]):
         posed = [clip for clip in _filmed(clips) if clip.skeleton and clip.tracks]
         if not posed:
             raise StochnetError(
-                f"A video model needs poses, and {clips[0].name} has none. Give --pose-model or --poses."
+                f"A video model needs poses, and {clips[0].name} has none. Give --detect poses or --poses."
             )
         shape = np.median([np.divide(*_size(clip)) for clip in posed])
         width = config.frame_width or REDUCTION * max(1, round(shape * config.frame_height / REDUCTION))
