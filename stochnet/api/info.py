@@ -107,6 +107,7 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
         "frames a second": sorted({f"{clip.fps:.4g}" if clip.fps else "unknown" for clip in clips}),
         "frames between rows": sorted({clip.frame_step for clip in clips if clip.tracks}),
         "skeleton": sorted({clip.skeleton.name for clip in clips if clip.skeleton}),
+        "up axis": sorted({clip.up for clip in clips if clip.up}),
         "preset": preset_for(dataset),
         "classes": len({clip.label for clip in clips if clip.label}),
         f"{'tracks' if tracks else 'clips'} by split": {name: count for name, count in splits.items() if name},

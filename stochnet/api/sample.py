@@ -150,7 +150,7 @@ def write_forecast(
                 if isinstance(part, PointForecast):
                     if table is None:
                         written.append(stage / "forecast.csv")
-                        table = stack.enter_context(open_csv(written[1]))
+                        table = stack.enter_context(open_csv(written[1], part.dimensions))
                     table.writelines(csv_rows(part))
         if with_tracks:
             written.append(stage / TRACKS)

@@ -15,6 +15,6 @@ def upright(up: str) -> np.ndarray:
     return np.column_stack([first, np.cross(upward, first), upward])
 
 
-def ground_axes(up: str | None) -> list[int]:
-    """The two axes that are not up, in the source's order. Points of two dimensions have no others."""
-    return [axis for axis in range(3) if "xyz"[axis] != (up or "z")[-1]]
+def ground_axes(up: str) -> list[int]:
+    """The two axes that are not up, in the source's order."""
+    return [axis for axis in range(3) if "xyz"[axis] != up[-1]]

@@ -11,6 +11,7 @@ import numpy as np
 
 from . import hdf, limits
 from .arguments import checked
+from .axes import ground_axes
 from .chances import Outlook, as_distance, as_polygon
 from .errors import StochnetError
 from .forecast_file import Fields, ForecastFile, Scene, writing
@@ -115,6 +116,10 @@ class PointForecast(Forecast):
     box: np.ndarray | None = None  # [N, 4]: left, top, right and bottom in that frame's pixels
     skeleton: Skeleton | None = None
 
+    @property
+    def dimensions(self) -> int:
+        return self.points.shape[-1]
+
     def seconds(self) -> np.ndarray:
         """`future_seconds`, which a file without it has from its sources' frame rates."""
         if self.future_seconds is not None:
@@ -138,7 +143,7 @@ class PointForecast(Forecast):
         """[N]: the chance of being in a polygon at some time, also between two steps. It is 1 for what is there now.
 
         Args:
-            polygon: Its corners [[x, y], ...], in the forecast's units.
+            polygon: Its corners [[x, y], ...], in the forecast's units. In three dimensions they lie on the ground.
             within: Seconds from the last observed frame; by default the whole horizon.
         """
         return self.outlook().entering(as_polygon(polygon), within).probability
@@ -157,14 +162,24 @@ class PointForecast(Forecast):
         return matrix
 
     def outlook(self) -> Outlook:
-        points = self.points[..., 0] + 1j * self.points[..., 1]
+        points = self._on_the_ground(self.points)
         # Another tool's CSV has no past, so its paths begin at their first step.
-        now = (self.past[:, None, -1:] @ (1, 1j)) if self.past.shape[1] else points[:, :, :1]
+        now = self._on_the_ground(self.past[:, None, -1:]) if self.past.shape[1] else points[:, :, :1]
         paths = np.concatenate([np.broadcast_to(now, points[:, :, :1].shape), points], axis=2).swapaxes(2, 3)
         weights = np.full(self.rank.shape, 1 / self.rank.shape[1]) if self.probability is None else self.probability
         moments = np.unique(self.source, return_inverse=True)[1] + 1j * self.frame
         seconds = np.column_stack([np.zeros(len(self)), self.seconds()])
         return Outlook(paths, weights, seconds, np.unique(moments, return_inverse=True)[1])
+
+    def _on_the_ground(self, points: np.ndarray) -> np.ndarray:
+        """[N, n, T, J, D] as complex numbers [N, n, T, J], without the axis that is up in each example's source."""
+        if self.dimensions == 2:
+            return points[..., 0] + 1j * points[..., 1]
+        ups = [self.scenes.get(source, Scene()).up for source in self.source.tolist()]
+        if None in ups:
+            raise StochnetError("This forecast does not say which axis is up, so it has no ground. Use forecast.h5.")
+        axes = np.array([ground_axes(up) for up in ups if up], int).reshape(-1, 1, 1, 1, 2)
+        return np.take_along_axis(points, axes, -1) @ (1, 1j)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """One row for each known point, with the columns of forecast.csv."""
@@ -185,6 +200,8 @@ class PointForecast(Forecast):
             "seconds": self.seconds()[example, step],
             "class": "" if self.label is None else self.label[example],
         }
+        if self.dimensions == 3:
+            columns["z"] = self.points[example, future, step, joint, 2]
         return pd.DataFrame(columns)
 
     def top(self, n: int) -> Self:

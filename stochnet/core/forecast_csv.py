@@ -19,14 +19,14 @@ FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@]")
 
 
 def write_csv(forecast: PointForecast, path: str | Path) -> None:
-    with open_csv(Path(path)) as file:
+    with open_csv(Path(path), forecast.dimensions) as file:
         file.writelines(csv_rows(forecast))
 
 
 @contextmanager
-def open_csv(path: Path) -> Iterator[TextIO]:
+def open_csv(path: Path, dimensions: int) -> Iterator[TextIO]:
     with atomic(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(",".join(COLUMNS) + "\n")
+        file.write(",".join(COLUMNS) + (",z\n" if dimensions == 3 else "\n"))
         yield file
 
 
@@ -36,6 +36,7 @@ def csv_rows(forecast: PointForecast) -> Iterator[str]:
     if forecast.skeleton:
         joints = [cell(joint).replace("%", "%%") for joint in forecast.skeleton.joints]
     seconds = forecast.seconds()
+    z = ",%.10g" if forecast.dimensions == 3 else ""  # last, so that the other columns keep their places
     for example, points in enumerate(forecast.points):
         who = f"{cell(forecast.source[example])},{cell(forecast.track[example])},{forecast.frame[example]}"
         chances = [""] * len(points)
@@ -47,7 +48,7 @@ def csv_rows(forecast: PointForecast) -> Iterator[str]:
         times = ["" if math.isnan(time) else f"{time:.6g}" for time in seconds[example].tolist()]
         label = "" if forecast.label is None else cell(forecast.label[example]).replace("%", "%%")
         tails = [
-            f"{frame},{joint},%.10g,%.10g,{time},{label}\n"
+            f"{frame},{joint},%.10g,%.10g,{time},{label}{z}\n"
             for frame, time in zip(frames, times, strict=True)
             for joint in joints
         ]

@@ -27,6 +27,7 @@ def on_windows(
     joints = like.skeleton.joints if like.skeleton else ("",)
     if forecast.future_frame.shape[1] < horizon or not set(joints) <= set(own_joints):
         return like, windows[:0]
+    _refuse_other_dimensions(forecast, like.dimensions)
     sources = np.where(forecast.source == "", task.clip_names[0] if len(task.clips) == 1 else "", forecast.source)
     places = {key: row for row, key in enumerate(zip(sources, forecast.track, forecast.frame, strict=True))}
     rows = np.array([places.get(key, -1) for key in zip(like.source, like.track, like.frame, strict=True)])
@@ -74,6 +75,7 @@ def _match_points(forecast: PointForecast, dataset: Dataset) -> tuple[Task[Any],
     step = (forecast.future_frame[:, -1] - forecast.frame) / horizon if forecast.step is None else forecast.step
     if forecast.skeleton is None and any(clip.skeleton for clip in dataset.clips):
         raise StochnetError("The data holds poses, and the forecast names no joints.")
+    _refuse_other_dimensions(forecast, max(clip.dimensions for clip in dataset.clips))
     config = PointsConfig(
         history=forecast.past.shape[1] or 2,
         horizon=horizon,
@@ -89,6 +91,13 @@ def _match_points(forecast: PointForecast, dataset: Dataset) -> tuple[Task[Any],
     if forecast.box is not None:
         _refuse_other_ids(forecast, task.standing(windows, 1))
     return task, windows, dataclasses.replace(forecast, past=past, truth=truth, step=step, units=units, source=source)
+
+
+def _refuse_other_dimensions(forecast: PointForecast, dimensions: int) -> None:
+    if forecast.dimensions != dimensions:
+        raise StochnetError(
+            f"The forecast's points have {forecast.dimensions} dimensions, and the data's {dimensions}."
+        )
 
 
 def _refuse_other_ids(forecast: PointForecast, data: PointForecast) -> None:

@@ -10,6 +10,7 @@ from pydantic import PositiveFloat
 
 from ..core import limits
 from ..core.arguments import PathLike, checked
+from ..core.axes import Up
 from ..core.clip import Clip
 from ..core.config import StochasticConfig
 from ..core.errors import StochnetError
@@ -63,7 +64,7 @@ class Model:
 
         Args:
             source: A path, a DataFrame, a list of clips, or an array: uint8 frames [T, H, W, 3], or the points
-                [N, T, J, 2] of one scene, with NaN where unknown. Rows are the model's steps unless `fps` is given.
+                [N, T, J, D] of one scene, with NaN where unknown. Rows are the model's steps unless `fps` is given.
             n: Futures of each example.
             at: The last observed frames: "last", "track-end", "every:10", a frame number or a list of them.
             horizon: Steps to forecast.
@@ -102,6 +103,7 @@ class Model:
         draw: str | None = None,
         seed: int = 0,
         units: Literal["px", "m"] | None = None,
+        up: Up = "z",
     ) -> Stream:
         """A stream, whose `update` takes a tracker's output once a frame and returns the forecast.
 
@@ -109,6 +111,7 @@ class Model:
             fps: Frame numbers per second.
             n, horizon, draw, seed: As for `sample`.
             units: Those of the positions. Boxes count as pixels. Say "m" for metres.
+            up: For bodies in three dimensions, the axis that points up, such as "y" or "-y".
 
         Example:
             stream = stochnet.load("tracks").stream(fps=25)
@@ -116,7 +119,7 @@ class Model:
         """
         refuse_unused_rate([self.config], InputOptions.given(fps=fps))
         request = Request.of({"n": n, "draw": draw, "horizon": horizon, "seed": seed})
-        return Stream(self.forecaster_with(None), request, fps, units)
+        return Stream(self.forecaster_with(None), request, fps, units, up=up)
 
     def forecaster_with(self, video_run: PathLike | None) -> Forecaster:
         """This model's, followed by a video generator if one is given and the two fit together."""

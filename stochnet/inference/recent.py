@@ -22,10 +22,10 @@ class RecentClip(Clip):
 class RecentTrack:
     """Its arrays have room to spare, so that adding a row seldom copies any."""
 
-    def __init__(self, number: int, joints: int, label: str) -> None:
+    def __init__(self, number: int, shape: tuple[int, ...], label: str) -> None:
         self.number, self.first_label, self.last_frame = number, label, 0
         self._frames, self._count = np.empty(FIRST_ROWS, np.int64), 0
-        self._values = np.empty((FIRST_ROWS, joints + 1, 2))  # the points, and then the box's size
+        self._values = np.empty((FIRST_ROWS, *shape))  # the points, and then the box's size
 
     def add(self, frame: int, values: np.ndarray, earliest: float) -> None:
         if self._count == len(self._frames):
@@ -72,13 +72,13 @@ class Recent:
         return min(self._gaps, key=lambda gap: (-self._gaps[gap], gap), default=1)
 
     def add(self, frame: int, ids: list[str], values: np.ndarray, labels: list[str], earliest: float) -> None:
-        """A row [joints + 1, 2] for each id. What was last seen before the frame `earliest` is forgotten."""
+        """A row [joints + 1, D] for each id. What was last seen before the frame `earliest` is forgotten."""
         gaps = []
         for id, row, label in zip(ids, values, labels, strict=True):
             if track := self.tracks.pop(id, None):
                 gaps.append(frame - track.last_frame)
             else:
-                track, self._numbered = RecentTrack(self._numbered, len(row) - 1, label), self._numbered + 1
+                track, self._numbered = RecentTrack(self._numbered, row.shape, label), self._numbered + 1
             track.add(frame, row, earliest)
             self.tracks[id] = track
         self._gaps.update(gaps)

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..core import limits
+from ..core.axes import Up
 from ..core.clip import Clip
 from ..core.errors import StochnetError
 from ..core.forecast import PointForecast, Scene
@@ -34,11 +35,14 @@ class Stream:
         fps: float | None,
         units: str | None = None,
         homography: np.ndarray | None = None,
+        up: Up = "z",
     ) -> None:
         if not isinstance(forecaster.config, PointsConfig):
             raise StochnetError("A stream forecasts tracks, and this model forecasts pictures.")
         self._forecaster, self._config, self._request = forecaster, forecaster.config, request
         self._fps, self._units, self._homography = fps, units, homography
+        self._dimensions: int = getattr(self._config, "dimensions", 2)
+        self._up = up if self._dimensions == 3 else None
         frames_per_step(self._config, Clip("the stream", fps=fps))  # an unknown rate is refused now
         self._recent, self._memory = Recent(), RollingMemory()
         self._frame: int | None = None
@@ -61,7 +65,8 @@ class Stream:
             frame: Its number, which must rise from call to call. Frames may be skipped.
             ids: The tracker's N ids, as numbers or text. A row whose id is -1 or whose position is NaN is left out.
             boxes: [N, 4]: left, top, right and bottom.
-            points: [N, 2] in place of boxes; for bodies [N, J, 2], in the order of `model.config.skeleton.joints`.
+            points: [N, 2] in place of boxes; for bodies [N, J, 2] or [N, J, 3], in the order of
+                `model.config.skeleton.joints`.
             classes: N names, such as "car".
             picture: The uint8 RGB frame, for a run that was trained with pictures.
             camera: For a moving camera, the 3x3 similarity from this frame's pixels to those of a steady view.
@@ -78,7 +83,7 @@ class Stream:
             recent.add_picture(frame, picture, frame - step * (glimpses - 1) - 1)
 
         clip: Clip = recent.clip(NAME, names, bool(self._has_boxes)) if names else Clip(NAME)
-        clip.fps, clip.skeleton = self._fps, self._config.skeleton
+        clip.fps, clip.skeleton, clip.up = self._fps, self._config.skeleton, self._up
         clip.units = self._units or ("px" if self._has_boxes else "units")
         if self._homography is not None:
             clip = _on_the_ground(clip, self._homography, frame)
@@ -87,7 +92,7 @@ class Stream:
         label_of = dict(zip(names, labels, strict=True))
         forecast = self._forecast(cast(PointsTask[Any], TASKS[self._config.task](self._config, [clip])))
         forecast.label = np.array([label_of[track.id] for track in clip.tracks])
-        forecast.scenes = {NAME: Scene(self._fps)}
+        forecast.scenes = {NAME: Scene(self._fps, up=self._up)}
         return forecast
 
     @property
@@ -112,7 +117,7 @@ class Stream:
 
     def _nothing(self, clip: Clip) -> PointForecast:
         config, n, texts = self._config, self._request.n, np.empty(0, str)
-        horizon, pose = self._request.horizon or config.horizon, (config.joints, 2)
+        horizon, pose = self._request.horizon or config.horizon, (config.joints, self._dimensions)
         return PointForecast(
             task=config.task,
             units=clip.units,
@@ -143,7 +148,7 @@ class Stream:
     def _checked_rows(self, ids: Any, boxes: Any, points: Any, classes: Any) -> tuple[list[str], np.ndarray, list[str]]:
         """The rows that count: their ids, their points followed by their box's size, and their classes."""
         names, joints = [] if ids is None else _texts(ids), self._config.joints
-        values = np.full((len(names), joints + 1, 2), np.nan)
+        values = np.full((len(names), joints + 1, self._dimensions), np.nan)
         if not names:
             return [], values, []
         labels = [""] * len(names) if classes is None else _texts(classes)
@@ -154,7 +159,7 @@ class Stream:
         if self._has_boxes not in (None, boxes is not None):
             raise StochnetError("A stream takes `boxes` in every frame, or `points` in every frame.")
         if boxes is None:
-            values[:, :-1] = _numbers("points", points, (len(names), joints, 2))
+            values[:, :-1] = _numbers("points", points, (len(names), joints, self._dimensions))
         else:
             corners = _numbers("boxes", boxes, (len(names), 1, 4))[:, 0]
             values[:, 1] = corners[:, 2:] - corners[:, :2]

@@ -18,6 +18,7 @@ from .table.table import LARGEST, Table
 from .table.text_cells import read_cells
 from .table.text_layout import find_layout
 
+NAMES = (*COLUMNS, "z")
 OPTIONAL = ("source", "probability", "joint", "seconds", "class")
 TEXTS = ("source", "track", "joint", "class")
 
@@ -47,7 +48,10 @@ def read_csv(path: str | Path) -> PointForecast:
     limits.check_count(f"The number of samples in {path}", count, limits.FUTURES)
     limits.check_count(f"The horizon of {path}", horizon, limits.HORIZON)
     shape = len(first_rows), count, horizon, len(joints)
-    limits.check_limit(f"The size in bytes of the points in {path}", 16 * math.prod(shape), limits.ARRAY_BYTES)
+    # Only bodies have three dimensions.
+    axes = "xyz" if "z" in place and len(joints) > 1 and np.isfinite(table.numbers(place["z"])).any() else "xy"
+    size = 8 * len(axes) * math.prod(shape)
+    limits.check_limit(f"The size in bytes of the points in {path}", size, limits.ARRAY_BYTES)
 
     future_frame = np.empty((len(first_rows), horizon), frame.dtype)
     future_frame[example, step] = frame
@@ -63,9 +67,9 @@ def read_csv(path: str | Path) -> PointForecast:
         row = int(((example == lacking[0]) & (sample == lacking[1])).argmax())
         missing = future_frame[lacking[0], lacking[2]]
         raise table.fault(row, f"this sample has no row for frame {missing}, which its example's other samples have.")
-    points = np.full((*shape, 2), np.nan)
-    for axis, name in enumerate("xy"):
-        points.reshape(-1, 2)[slots, axis] = values = table.numbers(place[name])
+    points = np.full((*shape, len(axes)), np.nan)
+    for axis, name in enumerate(axes):
+        points.reshape(-1, len(axes))[slots, axis] = values = table.numbers(place[name])
         table.refuse(np.isnan(values) & (len(joints) == 1), place[name], "is not a number.")
     points[np.isnan(points).any(-1)] = np.nan
 
@@ -84,8 +88,8 @@ def read_csv(path: str | Path) -> PointForecast:
         rank=order.argsort(axis=1),
         probability=probability,
         points=points,
-        past=np.empty((shape[0], 0, len(joints), 2)),
-        truth=np.full((shape[0], horizon, len(joints), 2), np.nan),
+        past=np.empty((shape[0], 0, len(joints), len(axes))),
+        truth=np.full((shape[0], horizon, len(joints), len(axes)), np.nan),
         skeleton=Skeleton("csv", tuple(joints.tolist())) if joints[0] else None,
     )
 
@@ -98,13 +102,13 @@ def _read_columns(path: Path) -> tuple[Table, dict[str, int]]:
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
     layout = find_layout(path)
-    spellings = {plain(name): name for name in COLUMNS}
-    names = [spellings.get(plain(name), name) for name in find_header(layout, COLUMNS).names]
+    spellings = {plain(name): name for name in NAMES}
+    names = [spellings.get(plain(name), name) for name in find_header(layout, NAMES).names]
     if missing := [name for name in COLUMNS if name not in names and name not in OPTIONAL]:
         raise StochnetError(f"{path} has no column {', '.join(missing)}. A forecast has {','.join(COLUMNS[:-2])}.")
-    if repeated := [name for name in COLUMNS if names.count(name) > 1]:
+    if repeated := [name for name in NAMES if names.count(name) > 1]:
         raise StochnetError(f"{path} has more than one column {repeated[0]}.")
-    place = {name: names.index(name) for name in COLUMNS if name in names}
+    place = {name: names.index(name) for name in NAMES if name in names}
     return read_cells(layout, names, texts=[place[name] for name in TEXTS if name in place]), place
 
 

@@ -59,7 +59,7 @@ def marks_of_tracks(tracks: Sequence[Track], periods: Sequence[tuple[float, floa
         return np.empty(0, np.uint64), np.empty(0, int)
     owner = np.repeat(np.arange(len(tracks)), [len(track.frames) for track in tracks])
     frames = np.concatenate([track.frames for track in tracks])
-    places = np.concatenate([np.fmax.reduce(track.points[..., :2], axis=1) for track in tracks])
+    places = np.concatenate([_places(track) for track in tracks])
     x, y = np.nan_to_num(np.round(100 * places), posinf=0, neginf=0).astype(np.int64).T
     first, last = np.array(periods)[owner].T
     inside, moved = (frames >= first) & (frames <= last), (np.diff(x, prepend=0) != 0) | (np.diff(y, prepend=0) != 0)
@@ -72,6 +72,12 @@ def marks_of_tracks(tracks: Sequence[Track], periods: Sequence[tuple[float, floa
         moves += np.roll(moved, back - 1)
     usable &= (moves > 1) & (marks % MARK_EVERY == 0)  # things that stand still look alike
     return marks[usable], owner[usable]
+
+
+def _places(track: Track) -> np.ndarray:
+    """Two numbers for each row. Bodies in space are usually in metres, where hundredths are too coarse."""
+    corner = np.fmax.reduce(track.points, axis=1)
+    return corner if corner.shape[1] == 2 else 10 * (corner[:, :2] + corner[:, 2:])
 
 
 def marks_of_whole(tracks: Sequence[Track]) -> np.ndarray:
