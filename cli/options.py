@@ -46,6 +46,7 @@ INPUTS = [
     _input("homography_order", str, "xy|row-column", "Whether that matrix takes (x, y, 1) or (row, column, 1)."),
     _input("trust_tracks", bool, None, "Keep tracks that seem to miss what is in the picture."),
     _input("fps", float, "N", "Frame numbers per second."),
+    _input("up", str, "x|y|z|-y", "The axis of 3D poses that points up, where the poses do not show it."),
     _input("format", str, "NAME", "The file's format, where it is not recognised."),
     _input("columns", str, "MAP", "Which column is which: frame=A,id=B,x=C,y=D."),
 ]

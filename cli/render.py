@@ -18,6 +18,9 @@ def render(
     view: Annotated[str | None, typer.Option(help=VIEWS)] = None,
     example: Annotated[int | None, typer.Option(help="Which of a forecast's examples, from 0.")] = None,
     video: Annotated[Path | None, typer.Option(help="The forecast's video, to draw its objects on each frame.")] = None,
+    angle: Annotated[
+        str | None, typer.Option(metavar="AZIMUTH[,ELEVATION]", help="For 3D bodies, in degrees: 0 is from the front.")
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw a forecast's futures, the curves of results, or the losses of runs.
@@ -26,4 +29,5 @@ def render(
 
     Example: stochnet render forecasts/street --video street.mp4
     """
-    print(*stochnet.render(paths, output, view=view, example=example, video=video, overwrite=overwrite), sep="\n")
+    written = stochnet.render(paths, output, view=view, example=example, video=video, angle=angle, overwrite=overwrite)
+    print(*written, sep="\n")

@@ -93,6 +93,22 @@ CMU_15 = _skeleton(
     left_hip left_knee left_ankle right_hip right_knee right_ankle""",
     f"{_ARMS_AND_LEGS}, {_SPINE_TORSO}, pelvis neck head",
 )
+# HumanEva-I as VideoPose3D and DLow have it. They call the neck the thorax.
+HUMANEVA_15 = _skeleton(
+    "humaneva-15",
+    """pelvis neck left_shoulder left_elbow left_wrist right_shoulder right_elbow right_wrist
+    left_hip left_knee left_ankle right_hip right_knee right_ankle head""",
+    f"{_ARMS_AND_LEGS}, {_SPINE_TORSO}, pelvis neck head",
+)
+_SMPL_JOINTS = """
+    pelvis left_hip right_hip lower_spine left_knee right_knee spine left_ankle right_ankle chest left_foot right_foot
+    neck left_collar right_collar head left_shoulder right_shoulder left_elbow right_elbow left_wrist right_wrist"""
+_SMPL_LIMBS = f"""{_ARMS_AND_LEGS}, right_hip pelvis left_hip, pelvis lower_spine spine chest neck head,
+    right_shoulder right_collar chest left_collar left_shoulder, right_ankle right_foot, left_ankle left_foot"""
+SMPL_22 = _skeleton("smpl-22", _SMPL_JOINTS, _SMPL_LIMBS)
+SMPL_24 = _skeleton(
+    "smpl-24", f"{_SMPL_JOINTS} left_hand right_hand", f"{_SMPL_LIMBS}, right_wrist right_hand, left_wrist left_hand"
+)
 
 SKELETONS = {
     skeleton.name: skeleton
@@ -108,8 +124,13 @@ SKELETONS = {
         JHMDB_15,
         BLAZEPOSE_33,
         CMU_15,
+        HUMANEVA_15,
+        SMPL_22,
+        SMPL_24,
     )
 }
+# The joints that only SMPL has are left out: in other files "left foot" may be any part of it, and stays as typed.
+VOCABULARY = {joint for each in SKELETONS.values() if each not in (SMPL_22, SMPL_24) for joint in each.joints}
 # The usual model with so many joints, for files that only number them. Several are usual with 15 and with 25.
 SKELETON_BY_JOINTS = {len(each.joints): each for each in (COCO_17, COCO_18, HALPE_26, BLAZEPOSE_33)}
 # MediaPipe's own names for four of BlazePose's joints.
@@ -130,7 +151,11 @@ def numbered_skeleton(poses: np.ndarray) -> Skeleton:
     if known is COCO_17 and len(whole):
         face, body = (np.median(np.ptp(joints, axis=1).max(axis=1)) for joints in (whole[:, :5], whole))
         known = known if face <= 0.4 * body else None
-    return known or Skeleton.from_names(f"numbered-{count}", [str(number) for number in range(count)])
+    return known or only_numbered(count)
+
+
+def only_numbered(count: int) -> Skeleton:
+    return Skeleton.from_names(f"numbered-{count}", [str(number) for number in range(count)])
 
 
 def skeleton_of(name: str, joints: Sequence[str], limbs: Sequence[Sequence[int]] = ()) -> Skeleton:
@@ -139,7 +164,7 @@ def skeleton_of(name: str, joints: Sequence[str], limbs: Sequence[Sequence[int]]
     Joints such as 'Left Wrist' take the known spelling, so that they convert. Without `limbs`, the known limbs
     between them are used.
     """
-    spellings = {_letters(joint): joint for known in SKELETONS.values() for joint in known.joints} | _OTHER_NAMES
+    spellings = {_letters(joint): joint for joint in VOCABULARY} | _OTHER_NAMES
     respelled = tuple(spellings.get(_letters(joint), joint) for joint in joints)
     joints = respelled if len(set(respelled)) == len(joints) else tuple(joints)
     nearest = max(SKELETONS.values(), key=lambda known: (known.joints == joints, len(set(known.joints) & set(joints))))

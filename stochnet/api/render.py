@@ -16,6 +16,7 @@ from ..core.outputs import numbered
 from ..core.progress import log, track
 from ..drawing.media import Medium
 from ..drawing.overview import drawable_part
+from ..drawing.perspective import Angle
 from ..drawing.records import checked_results, read_log, read_results
 from ..drawing.views import ANIMATION, VIEWS, View, kind_of
 from ..readers.forecast_csv import is_forecast_csv, read_csv
@@ -31,6 +32,7 @@ def render(
     view: str | None = None,
     example: int | None = None,
     video: PathLike | None = None,
+    angle: Any = None,
     overwrite: bool = False,
 ) -> list[Path]:
     """Draw one view, and return the paths written.
@@ -41,6 +43,8 @@ def render(
         view: One of those in docs/rendering.md; by default the first that suits the suffix of `output`.
         example: Which of a forecast's examples, from 0.
         video: The video that a forecast of objects was made from. The overlay is then drawn on each of its frames.
+        angle: For bodies in three dimensions: an azimuth, or an azimuth and an elevation, in degrees. At 0 the body
+            faces the camera, and at 90 it shows its left side.
         overwrite: Replace an earlier drawing.
     """
     kind, content, stem, example = _load(subject, example)
@@ -54,7 +58,9 @@ def render(
     )
     name, chosen = _choose_view(kind, views, view, target)
     _check_example(kind, content, example)
-    media = chosen.draw(content, example)
+    if angle is not None and not (kind == "skeletons" and content.dimensions == 3):
+        raise StochnetError("--angle applies only to a forecast of bodies in three dimensions.")
+    media = chosen.draw(content, example, **({} if angle is None else {"angle": Angle.parse(angle)}))
     if target is None:
         names = (
             free.with_name(free.name + chosen.suffixes[0]) for free in numbered(stem.with_name(f"{stem.name}-{name}"))

@@ -139,7 +139,8 @@ class ForecastFile:
             views = hdf.get(self._file, f"{name}_camera").reshape(-1, 3, 3) if f"{name}_camera" in self._file else None
             if views is not None and not (len(views) and (np.abs(np.linalg.det(views)) > 0).all()):
                 raise ValueError("a camera's matrix has no inverse")
-            yield source, Scene(**vars(entry) | {"picture": picture, "homography": homography, "camera": views})
+            arrays: Fields = {"picture": picture, "homography": homography, "camera": views}
+            yield source, Scene(**vars(entry) | arrays)
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

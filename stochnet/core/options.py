@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, PositiveFloat
 
+from .axes import Up
 from .config import Settings
 from .errors import StochnetError, unknown
 
@@ -28,6 +29,7 @@ class InputOptions(Settings):
     homography: Path | None = None
     homography_order: Literal["xy", "row-column"] | None = None  # what the matrix takes
     fps: PositiveFloat | None = None
+    up: Up | None = None  # of bodies in three dimensions
     format: str | None = None
     columns: Annotated[str | None, BeforeValidator(_as_text)] = None  # "frame=A,id=B,x=C,y=D"
     stabilise: bool = False

@@ -20,6 +20,10 @@ class Skeleton:
     parts: dict[str, tuple[int, ...]] = field(default_factory=dict, hash=False)
 
     @property
+    def is_numbered(self) -> bool:
+        return self.joints == tuple(map(str, range(len(self.joints))))
+
+    @property
     def mirrored(self) -> list[int]:
         """The joint order in which left and right are swapped."""
         order = list(range(len(self.joints)))
@@ -44,9 +48,9 @@ class Skeleton:
 
 
 def _right_names(joint: str) -> list[str]:
-    """What the twin of a left joint may be called: left_ear, earLeft, ear_l_tip, LEar and earl all have one."""
+    """What a left joint's twin may be called: left_ear, earLeft, ear_l_tip, LEar, rig:LEar and earl all have one."""
     right = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
-    patterns = ("left|Left|LEFT", "(?<![a-zA-Z])[lL](?![a-zA-Z])", "[lL]$", "^[lL]")
+    patterns = ("left|Left|LEFT", "(?<![a-zA-Z])[lL](?![a-zA-Z])", "[lL]$", "^[lL]", "(?<=[:|_ ])[lL](?=[A-Z])")
     names = [re.sub(pattern, lambda side: right[side[0]], joint) for pattern in patterns]
     return [name for name in names if name != joint]
 

@@ -28,7 +28,7 @@ class Canvas:
 
 
 def projected(points: np.ndarray, to_pixels: np.ndarray) -> np.ndarray:
-    seen = points @ to_pixels[:, :2].T + to_pixels[:, 2]
+    seen = points @ to_pixels[:, :-1].T + to_pixels[:, -1]
     return seen[..., :2] / np.where(seen[..., 2:] > 0, seen[..., 2:], np.nan)
 
 
@@ -62,7 +62,7 @@ def close_up(scene: Scene, points: np.ndarray, units: str, size: tuple[int, int]
         return plain(points, units, size)
     whole = on_picture(scene.picture, scene.homography)
     # Magnified further, a scene is only a blur.
-    crop = _fit(whole.project(points), size, largest_zoom=5)
+    crop = fit(whole.project(points), size, largest_zoom=5)
     for axis in (0, 1):
         if (spare := whole.size[axis] * crop[axis, axis] - size[axis]) >= 0:
             inside = whole.project(points)[..., axis]
@@ -74,18 +74,21 @@ def close_up(scene: Scene, points: np.ndarray, units: str, size: tuple[int, int]
 
 def plain(points: np.ndarray, units: str, size: tuple[int, int]) -> Canvas:
     """A grid at a round spacing. Metres count upwards, as on a map; other units downwards, as in a picture."""
-    to_pixels = _fit(points, size)
+    to_pixels = fit(points, size)
     if units == "m":
         to_pixels = np.array([[1, 0, 0], [0, -1, size[1]], [0, 0, 1]]) @ to_pixels
     zoom = to_pixels[0, 0]
-    rough = max(size) / zoom / 14
-    spacing = min(step for step in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10]) if step >= rough)
+    spacing = round_spacing(max(size) / zoom / 14)
     picture = np.full((size[1], size[0], 3), BACKGROUND, np.uint8)
     gap = spacing * zoom
     picture[:, np.arange(to_pixels[0, 2] % gap, size[0] - 1, gap).astype(int)] = GRID
     picture[np.arange(to_pixels[1, 2] % gap, size[1] - 1, gap).astype(int)] = GRID
     write_text(picture, f"grid {spacing:g} {units}", (10, size[1] - 10), MUTED)
     return Canvas(picture, to_pixels)
+
+
+def round_spacing(least: float) -> float:
+    return min(step for step in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if step >= least)
 
 
 def scaled(size: tuple[float, float], longest: int) -> tuple[int, int]:
@@ -123,7 +126,7 @@ def _bounds(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (low + high) / 2, np.maximum(high - low, (high - low).max() / 100 or 1)
 
 
-def _fit(points: np.ndarray, size: tuple[int, int], largest_zoom: float = np.inf) -> np.ndarray:
+def fit(points: np.ndarray, size: tuple[int, int], largest_zoom: float = np.inf) -> np.ndarray:
     centre, sides = _bounds(points)
     zoom = min(0.82 * (size / sides).min(), largest_zoom)
     shift = np.divide(size, 2) - zoom * centre

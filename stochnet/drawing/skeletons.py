@@ -1,17 +1,20 @@
-"""Bodies: several futures side by side, over the last observed frame."""
+"""Bodies: several futures side by side, over the last observed frame or, in three dimensions, on a floor."""
 
 import colorsys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from ..core.errors import StochnetError
 from ..core.forecast import PointForecast
 from ..core.skeleton import Skeleton
 from . import futures
 from .canvas import Canvas, close_up, draw_dots, draw_line
 from .grid import tile
 from .media import Animation, Still
+from .perspective import Angle, Stage, side_colours, stage_for
 from .style import BACKGROUND, MUTED, PALETTE, WHITE, Colour, labelled
 
 MOST_PANELS = 8
@@ -26,11 +29,16 @@ def limb_colours(count: int) -> list[Colour]:
 
 
 def draw_skeleton(
-    picture: np.ndarray, pose: np.ndarray, skeleton: Skeleton | None, thickness: int = 3, colour: Colour | None = None
+    picture: np.ndarray,
+    pose: np.ndarray,
+    skeleton: Skeleton | None,
+    thickness: int = 3,
+    colour: Colour | None = None,
+    by_limb: Sequence[Colour] = (),
 ) -> None:
     """Paint a pose [J, 2], in pixels, in place: one colour per limb unless one is given. NaN joints are left out."""
     limbs = skeleton.limbs if skeleton else ()
-    for limb, own in zip(limbs, limb_colours(len(limbs)), strict=True):
+    for limb, own in zip(limbs, by_limb or limb_colours(len(limbs)), strict=True):
         if np.isfinite(ends := pose[list(limb)]).all():
             draw_line(picture, ends, BACKGROUND, thickness + 2)
             draw_line(picture, ends, colour or own, thickness)
@@ -41,14 +49,30 @@ def draw_skeleton(
             draw_dots(picture, joint[None], colour or own, thickness + 1)
 
 
-def animation(forecast: PointForecast, example: int | None = None) -> Animation:
+def draw_pose(
+    picture: np.ndarray, canvas: Canvas | Stage, pose: np.ndarray, skeleton: Skeleton | None, thickness: int = 3
+) -> None:
+    """The same for a pose in the source's units. On a stage, nearer limbs cover those behind them."""
+    by_limb = []
+    if isinstance(canvas, Stage) and skeleton and skeleton.limbs:
+        limbs, colours = np.array(skeleton.limbs), side_colours(skeleton)
+        canvas.draw_shadow(picture, pose, limbs)
+        order = canvas.far_to_near(pose, limbs)
+        skeleton, by_limb = (
+            replace(skeleton, limbs=tuple(skeleton.limbs[at] for at in order)),
+            [colours[at] for at in order],
+        )
+    draw_skeleton(picture, canvas.project(pose), skeleton, thickness, by_limb=by_limb)
+
+
+def animation(forecast: PointForecast, example: int | None = None, angle: Angle | None = None) -> Animation:
     """The observed poses and then the futures, in real time, eased between steps."""
     example = example or 0
     panels = _panels(forecast, example, MOST_PANELS)
-    canvas = _canvas(forecast, example, panels, (320, 360))
-    past = canvas.project(forecast.past[example])
+    canvas = _canvas(forecast, example, panels, (320, 360), angle)
+    past = forecast.past[example]
     backdrop = _with_ghost(canvas, forecast, example)
-    sequences = {name: np.concatenate([past, canvas.project(poses)]) for name, poses in panels.items()}
+    sequences = {name: np.concatenate([past, poses]) for name, poses in panels.items()}
     pace = futures.steps_per_second(forecast, example) or 5
     between = int(np.clip(round(SMOOTH_FPS / pace), 1, 12))
     steps = len(past) + forecast.future_frame.shape[1]
@@ -61,7 +85,7 @@ def animation(forecast: PointForecast, example: int | None = None) -> Animation:
             for name, poses in sequences.items():
                 cell = (canvas.picture if observed else backdrop).copy()
                 pose = poses[step] + share * (poses[step + 1] - poses[step]) if share else poses[step]
-                draw_skeleton(cell, pose, forecast.skeleton)
+                draw_pose(cell, canvas, pose, forecast.skeleton)
                 cells.append(labelled(cell, "observed") if observed else labelled(cell, name, PALETTE[0]))
             yield (grid := tile(cells))
         yield from [grid] * max(1, round(0.6 * pace * between))  # a pause before a looping player starts again
@@ -69,11 +93,11 @@ def animation(forecast: PointForecast, example: int | None = None) -> Animation:
     return Animation(frames(), pace * between)
 
 
-def sheet(forecast: PointForecast, example: int | None = None) -> Still:
+def sheet(forecast: PointForecast, example: int | None = None, angle: Angle | None = None) -> Still:
     """A row for each future and a column for each step."""
     example = example or 0
     panels = _panels(forecast, example, SHEET_ROWS)
-    canvas = _canvas(forecast, example, panels, (220, 240))
+    canvas = _canvas(forecast, example, panels, (220, 240), angle)
     backdrop = _with_ghost(canvas, forecast, example)
     horizon = forecast.future_frame.shape[1]
     steps = np.linspace(horizon - 1, 0, min(horizon, SHEET_COLUMNS)).round().astype(int)[::-1]
@@ -81,25 +105,34 @@ def sheet(forecast: PointForecast, example: int | None = None) -> Still:
     for name, poses in panels.items():
         for step in steps:
             cell = backdrop.copy()
-            draw_skeleton(cell, canvas.project(poses[step]), forecast.skeleton, 2)
+            draw_pose(cell, canvas, poses[step], forecast.skeleton, 2)
             cells.append(labelled(cell, f"{name}  frame {forecast.future_frame[example, step]}"))
     return Still(tile(cells, len(steps)))
 
 
 def _panels(forecast: PointForecast, example: int, most: int) -> dict[str, np.ndarray]:
-    """Poses [T, J, 2] by caption: the truth if it is known, then the top futures."""
+    """Poses [T, J, D] by caption: the truth if it is known, then the top futures."""
     panels = {"truth": forecast.truth[example]} if np.isfinite(forecast.truth[example]).any() else {}
     for future in futures.ranked(forecast, example)[: most - len(panels)]:
         panels[futures.caption(forecast, example, future)] = forecast.points[example, future]
     return panels
 
 
-def _canvas(forecast: PointForecast, example: int, panels: dict[str, np.ndarray], size: tuple[int, int]) -> Canvas:
+def _canvas(
+    forecast: PointForecast, example: int, panels: dict[str, np.ndarray], size: tuple[int, int], angle: Angle | None
+) -> Canvas | Stage:
     points = np.concatenate([forecast.past[example], *panels.values()])
-    return close_up(futures.scene_of(forecast, example), points, forecast.units, size)
+    scene = futures.scene_of(forecast, example)
+    if forecast.dimensions == 2:
+        return close_up(scene, points, forecast.units, size)
+    if scene.up is None or forecast.skeleton is None:
+        raise StochnetError("The poses of this forecast do not show which axis points up. Draw its forecast.h5.")
+    # Another tool's CSV has no past, so its first step stands for it.
+    seen = forecast.past[example] if forecast.past.shape[1] else forecast.points[example, :, 0]
+    return stage_for(seen, points, forecast.skeleton, scene.up, forecast.units, size, angle or Angle())
 
 
-def _with_ghost(canvas: Canvas, forecast: PointForecast, example: int) -> np.ndarray:
+def _with_ghost(canvas: Canvas | Stage, forecast: PointForecast, example: int) -> np.ndarray:
     """The scene with the last observed pose in faint grey, to judge motion against."""
     ghost = canvas.picture.copy()
     for pose in canvas.project(forecast.past[example, -1:]):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..core.forecast import Forecast, PointForecast
 from . import curves, flow, frames, on_video, paths, skeletons, video
@@ -15,7 +14,7 @@ CHART = (".png", ".svg", ".pdf")
 
 @dataclass(frozen=True)
 class View:
-    draw: Callable[[Any, int | None], Medium | Sequence[Medium]]  # from the subject and the chosen example
+    draw: Callable[..., Medium | Sequence[Medium]]  # from the subject, the chosen example and, for bodies, an `angle`
     suffixes: tuple[str, ...]  # the default first
 
 

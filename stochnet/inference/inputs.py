@@ -22,8 +22,9 @@ def clips_to_forecast(
 ) -> list[Clip]:
     clips = read_any(source, options, config).clips
     if isinstance(source, np.ndarray) and clips[0].tracks:
-        present = {track.id for track in clips[0].tracks if track.frames[-1] == source.shape[1] - 1}
-        if absent := [number for number in range(len(source)) if str(number) not in present]:
+        scene = source[None] if source.shape[2:] == (3,) else source  # one body [T, J, 3]
+        present = {track.id for track in clips[0].tracks if track.frames[-1] == scene.shape[1] - 1}
+        if absent := [number for number in range(len(scene)) if str(number) not in present]:
             raise StochnetError(f"Track {absent[0]} has no point at the last step, so it cannot be forecast.")
     if options.finds_objects:
         return _with_objects(clips, options, moments, config)

@@ -2,7 +2,7 @@
 
 `dispatch` tells what a source is. `folders` and `videos` walk folders, and `recording` reads one file with its video,
 which `scenery` and `motion_check` check against it. `formats` picks the file's reader from `tracks/` and `poses/`.
-Those build on `table/`, which builds on `files/`.
+Those build on `table/`, which builds on `files/`. Last, `space/` settles what a source's 3D poses share.
 """
 
 from pathlib import Path

@@ -10,6 +10,9 @@ from ..core.clip import Clip, Dataset, Track
 from ..core.errors import StochnetError
 from ..core.options import InputOptions
 from ..core.skeleton import Skeleton
+from ..skeletons import only_numbered
+from .poses.pose_arrays import as_takes, has_pose_shape, tracks_of
+from .space.settling import settle
 
 
 @dataclass
@@ -30,22 +33,29 @@ class ArrayVideo:
 
 def read_arrays(arrays: list[np.ndarray], options: InputOptions, skeleton: Skeleton | None, step: float) -> Dataset:
     """A clip for each. Unless `fps` is given, rows of points are `step` seconds apart, if that is not 0."""
-    given = set(options.model_dump(exclude_defaults=True)) - {"fps"}
+    given = set(options.model_dump(exclude_defaults=True)) - {"fps", "up"}
     if options.detect and all(array.dtype == np.uint8 for array in arrays):
         given -= {"detect", "classes", "detect_model"}
     if given:
-        raise StochnetError("Of the input options, only `fps` applies to an array, and `detect` to one of frames.")
-    clips = []
+        raise StochnetError(
+            "Of the input options, only `fps` applies to an array, `up` to 3D poses, and `detect` to frames."
+        )
+    clips, fps = [], options.fps or (1 / step if step else None)
     for number, array in enumerate(arrays):
         name = "array" if len(arrays) == 1 else f"array-{number}"
         if array.dtype == np.uint8 and array.ndim == 4 and array.shape[-1] == 3 and array.size:
             limits.check_limit("The longer side of the frames", max(array.shape[1:3]), limits.FRAME_SIDE)
             video = ArrayVideo(np.ascontiguousarray(array), options.fps)
             clips.append(Clip(name, video=video, size=video.size, fps=options.fps))
+        elif array.dtype.kind in "fiu" and has_pose_shape(array.shape) and array.shape[-1] == 3:
+            joints = array.shape[-2]
+            own = skeleton if skeleton and len(skeleton.joints) == joints else only_numbered(joints)
+            clips.append(Clip(name, tracks_of(as_takes(array, "The array")), own, fps=fps, units="units"))
         else:
-            fps = options.fps or (1 / step if step else None)
             clips.append(Clip(name, _tracks(array, skeleton), skeleton, fps=fps, units="units"))
-    return Dataset("array", clips, "array")
+    dataset = Dataset("array", clips, "array")
+    settle(dataset, options)
+    return dataset
 
 
 def _tracks(array: np.ndarray, skeleton: Skeleton | None) -> list[Track]:
@@ -53,11 +63,7 @@ def _tracks(array: np.ndarray, skeleton: Skeleton | None) -> list[Track]:
     points = array[:, :, None] if array.ndim == 3 else array
     if points.dtype.kind not in "fiu" or points.shape[2:] != (joints, 2) or not np.isfinite(points).any():
         raise StochnetError(
-            f"An array must be uint8 frames [T, H, W, 3] or points [N, T, {joints}, 2], and this is {array.dtype} "
-            f"{list(array.shape)}. Poses need a run or a `skeleton` setting with as many joints."
+            f"An array must be uint8 frames [T, H, W, 3] or points [N, T, {joints}, 2], or 3D poses [N, T, J, 3], and "
+            f"this is {array.dtype} {list(array.shape)}. 2D poses need a run or a `skeleton` with as many joints."
         )
-    points = np.where(np.isfinite(points).all(-1, keepdims=True), points.astype(np.float64), np.nan)
-    seen = np.isfinite(points).any(axis=(2, 3))
-    return [
-        Track(str(number), np.flatnonzero(rows), points[number, rows]) for number, rows in enumerate(seen) if rows.any()
-    ]
+    return tracks_of(np.where(np.isfinite(points).all(-1, keepdims=True), points.astype(np.float64), np.nan))

@@ -11,6 +11,7 @@ from ..media.video import is_video
 from ..perception.classes import known_classes
 from . import folders, formats, ground, mot_sequence, recording, scenery, videos
 from .files.text import name_of, printable
+from .space.settling import put_on_picture, settle
 from .table import containers
 from .table import reader as table
 
@@ -26,6 +27,7 @@ def read(path: Path, options: InputOptions) -> Dataset:
         raise StochnetError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
     if not dataset.clips:
         raise StochnetError(f"{path} holds no clips.")
+    settle(dataset, options)
     dataset.name, dataset.notes = printable(dataset.name), [printable(note) for note in dataset.notes]
     for clip in dataset.clips:
         clip.pixel_aspect = getattr(clip.video, "pixel_aspect", 1.0)  # only opened videos have one
@@ -42,7 +44,10 @@ def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
         raise StochnetError("The option `format` cannot apply to a DataFrame. Name its columns with `columns`.")
     _check_given(options)
     dataset = table.read_table(containers.from_dataframe(frame, Path("dataframe")), options)
+    if options.background or options.homography:
+        put_on_picture(dataset, options)
     scenery.complete(dataset, options)
+    settle(dataset, options)
     return _finished(dataset, options)
 
 

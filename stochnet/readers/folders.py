@@ -14,15 +14,16 @@ from ..core.progress import log, track
 from ..media.picture_files import is_picture, natural_key
 from ..media.video import is_video
 from ..media.video_file import is_video_file
-from . import benchmarks, formats, mot_sequence, recording, videos
+from . import benchmarks, formats, mot_sequence, recording, subjects, videos
 from .files import NotTracksError
 from .files.text import name_of
+from .poses import bvh, trc
 from .table.reader import SUFFIXES
 from .videos import SPLITS
 
 # Files that are expected beside tracks and are none themselves.
 SIDE_FILES = (
-    *("readme*", "license*", "licence*", "clips.csv", "takes.csv", "*meta.csv", "~$*", "*~", "*.bak"),
+    *("readme*", "license*", "licence*", "clips.csv", "*meta.csv", "~$*", "*~", "*.bak"),
     *("h.txt", "h_*.txt", "groups.txt", "destinations.txt"),
 )
 
@@ -37,6 +38,8 @@ def read(folder: Path, options: InputOptions) -> Found:
     if not (folder / videos.LISTING).is_file() and _has_reader(folder, options):
         return _read_as_one(folder, options)
     sources, films = _search(folder, options)
+    listings = subjects.find_listings(folder, sources)
+    sources = [source for source in sources if source not in listings]
     entries = _listed(folder, sources)
     if not entries:
         return Found(Dataset("", []), [])
@@ -44,6 +47,8 @@ def read(folder: Path, options: InputOptions) -> Found:
     for source in track(entries, "Reading tracks", len(entries)):
         stem = source.with_suffix("")
         video = films.get(stem) or (stem if source.is_file() and stem.is_dir() and is_video(stem) else None)
+        if video and (options.up or bvh.recognises(source) or trc.recognises(source)):
+            video = None  # a film of the same take, on which points in space have no place
         try:
             parts[source] = recording.read(source, options, video)
         except NotTracksError as error:
@@ -61,8 +66,11 @@ def read(folder: Path, options: InputOptions) -> Found:
             f"Left out: {len(unlisted):,} files that {videos.LISTING} does not list, such as {unlisted[0].name}."
         )
     dataset = _merged(folder, benchmark or name_of(folder), parts, entries)
+    rows = {source: row for listing in listings.values() for source, row in listing.items()}
+    subjects.describe([(clip, rows.get(source, {})) for source, part in parts.items() for clip in part.clips])
     used = {Path(clip.name).name for clip in dataset.clips if clip.video is not None}
-    if lone := [film for stem, film in films.items() if stem.name not in used]:
+    in_space = {source.with_suffix("") for source, part in parts.items() if part.clips[0].dimensions == 3}
+    if lone := [film for stem, film in films.items() if stem.name not in used and stem not in in_space]:
         log.warning(
             f"Left out: {len(lone):,} videos without a track file of their name, such as {lone[0].name}. "
             f"To read the videos alone, add --format {videos.NAME}."

@@ -2,16 +2,20 @@
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..core import limits
 from ..core.errors import StochnetError
-from ..core.forecast import PointForecast
+from ..core.forecast import PointForecast, Scene
 from ..core.forecast_csv import COLUMNS, FORMULA
 from ..core.skeleton import Skeleton
+from ..skeletons import skeleton_of
 from .files.text import opening
+from .poses.rigidity import sample_of, with_limbs
+from .space.up_axis import find_up
 from .table.header import find_header
 from .table.names import plain
 from .table.table import LARGEST, Table
@@ -75,7 +79,7 @@ def read_csv(path: str | Path) -> PointForecast:
 
     probability = _probability(table, place.get("probability"), example, sample, shape[:2])
     order = np.argsort(np.zeros(shape[:2]) if probability is None else -probability, axis=1, kind="stable")
-    return PointForecast(
+    forecast = PointForecast(
         task="objects" if len(joints) == 1 else "pose",
         draw="random" if probability is None else "modes",
         units="units",
@@ -92,6 +96,15 @@ def read_csv(path: str | Path) -> PointForecast:
         truth=np.full((shape[0], horizon, len(joints), len(axes)), np.nan),
         skeleton=Skeleton("csv", tuple(joints.tolist())) if joints[0] else None,
     )
+    return forecast if len(axes) == 2 else _in_space(forecast, joints.tolist())
+
+
+def _in_space(forecast: PointForecast, joints: list[str]) -> PointForecast:
+    """With the limbs and the up axis that drawing needs, as far as the names and the poses tell them."""
+    sample = sample_of(list(forecast.points[:, 0]))
+    skeleton = with_limbs(skeleton_of("csv", joints), sample)
+    up = find_up(sample, skeleton)
+    return replace(forecast, skeleton=skeleton, scenes={source: Scene(up=up) for source in forecast.source.tolist()})
 
 
 def _restored(cell: str) -> str:

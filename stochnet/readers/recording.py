@@ -10,6 +10,7 @@ from ..media.video import open_video
 from ..media.video_file import is_video_file
 from . import benchmarks, formats, mot_sequence, motion_check, scenery
 from .files.text import name_of
+from .space.settling import put_on_picture
 from .table.dialects import OWN_FORMAT
 from .table.rows import FRACTIONS
 
@@ -28,6 +29,8 @@ def read(path: Path, options: InputOptions, given_video: Path | None = None) -> 
     frame_times = scenery.times_of(video) if video is not None and not stated_fps else None
     dataset = formats.read(path, options.updated({"fps": fps}), frame_times)
     _check_kind(dataset, path, options)
+    if video_path or options.background or options.homography:
+        put_on_picture(dataset, options)
     is_own = dataset.format == OWN_FORMAT  # its tracks come from the video, and it says how their frames are numbered
     if dataset.format.startswith("mot") and dataset.clips[0].first_frame == 0:
         log.warning(f"{path} has a frame 0, which MOT files do not. It is taken for the video's first frame.")

@@ -130,7 +130,7 @@ def _convert_units(clip: Clip) -> str | None:
     if clip.units == FRACTIONS:
         unit, scale = "px", np.array(clip.size, float)
     elif clip.units in CONVERSIONS:
-        unit, scale = CONVERSIONS[clip.units][0], np.full(2, CONVERSIONS[clip.units][1])
+        unit, scale = CONVERSIONS[clip.units][0], np.full(clip.dimensions, CONVERSIONS[clip.units][1])
     else:
         return None
     for track in clip.tracks:

@@ -21,24 +21,33 @@ from ..files.text import name_of
 NAME = "human3.6m"
 FPS = 50.0
 TEST_SUBJECT = "S5"
-POSE_FILES = "MyPoseFeatures/D2_Positions/[!.]*.cdf"
+TEST_SUBJECTS_IN_SPACE = ("S9", "S11")  # those of DLow and the work after it
+IN_PICTURES, IN_SPACE = "MyPoseFeatures/D2_Positions/[!.]*.cdf", "MyPoseFeatures/D3_Positions/[!.]*.cdf"
 ALL_JOINTS = 32
 USUAL_JOINTS = [0, 1, 2, 3, 6, 7, 8, 12, 13, 14, 15, 17, 18, 19, 25, 26, 27]
-MOST_VALUES = 2 * ALL_JOINTS * 500_000
+MOST_VALUES = 3 * ALL_JOINTS * 500_000
 PARSING_SECONDS = 1.0  # of CPU time; a sound file takes milliseconds
 SAME_ACTION = {"TakingPhoto": "Photo", "WalkingDog": "WalkDog"}
 
 
 def recognises(path: Path) -> bool:
+    return bool(pose_files(path, IN_PICTURES))
+
+
+def pose_files(path: Path, pattern: str) -> list[Path]:
     if path.is_dir():
-        return any(path.glob(POSE_FILES)) or any(path.glob(f"S*/{POSE_FILES}"))
-    return path.suffix.lower() == ".cdf"
+        return sorted([*path.glob(pattern), *path.glob(f"S*/{pattern}")])
+    return [path] if path.suffix.lower() == ".cdf" else []
 
 
 def read(path: Path, options: InputOptions) -> Dataset:
-    files = sorted([*path.glob(POSE_FILES), *path.glob(f"S*/{POSE_FILES}")]) if path.is_dir() else [path]
+    return read_files(path, IN_PICTURES)
+
+
+def read_files(path: Path, pattern: str) -> Dataset:
+    files = pose_files(path, pattern) if path.is_dir() else [path]
     if not files:
-        raise StochnetError(f"{path} holds no Human3.6M poses, such as S1/MyPoseFeatures/D2_Positions/*.cdf.")
+        raise StochnetError(f"{path} holds no Human3.6M poses, such as S1/{pattern.replace('[!.]', '')}.")
     return Dataset(name_of(path), [_read_clip(file) for file in track(files, "Reading Human3.6M", len(files))])
 
 
@@ -46,12 +55,17 @@ def _read_clip(file: Path) -> Clip:
     points = _read_points(file)
     action = re.split(r"[ ._]", file.stem)[0]
     clip = Clip(file.stem, skeleton=HUMAN36M_17, fps=FPS, label=SAME_ACTION.get(action, action))
-    if file.absolute().match(POSE_FILES):
+    in_space = points.shape[-1] == 3
+    if in_space:
+        # The other folders of 3D poses are in a camera's axes.
+        clip.units, clip.up = "mm", "z" if file.absolute().match(IN_SPACE) else None
+    if file.absolute().match("MyPoseFeatures/D3_Positions*/*" if in_space else IN_PICTURES):
         subject = file.absolute().parents[2]
         clip.group = subject.resolve().name if subject.name == ".." else subject.name
         clip.name = f"{clip.group}/{file.stem}"
-        clip.split = "test" if clip.group == TEST_SUBJECT else "train"
-        _attach_video(clip, subject / "Videos" / f"{file.stem}.mp4")
+        clip.split = "test" if clip.group in (TEST_SUBJECTS_IN_SPACE if in_space else [TEST_SUBJECT]) else "train"
+        if not in_space:
+            _attach_video(clip, subject / "Videos" / f"{file.stem}.mp4")
     # A take's poses and frames often differ in number, and both start together.
     kept = len(points) if clip.video is None else min(len(points), len(clip.video))
     if kept < len(points):
@@ -89,9 +103,12 @@ def _read_points(file: Path) -> np.ndarray:
             values = np.asarray(cdf.varget("Pose"), np.float64)
     except Exception as error:  # cdflib raises almost any type on a damaged file.
         raise StochnetError(f"{file} is damaged, or is not a Human3.6M pose file ({error}).") from error
-    if values.ndim < 2 or not values.size or values.shape[-1] != 2 * ALL_JOINTS:
-        raise StochnetError(f"{file} has poses of shape {values.shape}, not T x 64. Give the D2_Positions files.")
-    points = values.reshape(-1, ALL_JOINTS, 2)[:, USUAL_JOINTS]
+    if values.ndim < 2 or not values.size or values.shape[-1] not in (2 * ALL_JOINTS, 3 * ALL_JOINTS):
+        raise StochnetError(
+            f"{file} has poses of shape {values.shape}, not T x 64 or T x 96. "
+            "Give the D2_Positions or D3_Positions files."
+        )
+    points = values.reshape(-1, ALL_JOINTS, values.shape[-1] // ALL_JOINTS)[:, USUAL_JOINTS]
     return np.where(np.isfinite(points).all(axis=-1, keepdims=True), points, np.nan)
 
 

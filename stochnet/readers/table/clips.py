@@ -33,6 +33,7 @@ def dataset_of(
         unwanted["flagged 0"] = _flagged(table.numbers(places["flag"]), rows, table)
     rows, origin = positions.placed(rows, table, columns)
     units = units_of(table, columns, dialect)
+    is_scored = "confidence" in places and bool((table.numbers(places["confidence"]) > 0).any())
 
     clips = []
     for name, chosen in zip(recording_names, _groups(recordings[origin]), strict=True):
@@ -45,7 +46,7 @@ def dataset_of(
             if "joint" in places:
                 joints, joint_names = table.labels(places["joint"])
                 moments = own.frames if "frame" in places or own.seconds is None else own.seconds
-                own = positions.gathered(own, moments, joints[source_rows], joint_names)
+                own = positions.gathered(own, moments, joints[source_rows], joint_names, is_scored)
             clip = _clip(own, columns, units, fps, frame_times)
         except RepeatError as error:
             raise sense.about_repeats(error, table, columns) from error
@@ -165,9 +166,11 @@ def _stated_rate(table: Table, dialect: Dialect, clip: Clip) -> float | None:
 
 def units_of(table: Table, columns: Columns, dialect: Dialect) -> str:
     x, y = (positions.position_column(columns, axis) for axis in (0, 1))
-    units = {unit_of(table, x), unit_of(table, y)} - {None, "frames", *SECONDS_IN}
-    if len(units) > 1:
-        raise StochnetError(f"{table.path} has '{table.name(x)}' and '{table.name(y)}' in different units.")
+    units: set[str | None] = set()
+    for other in (y, columns.axes.get("z", y)):
+        units |= {unit_of(table, x), unit_of(table, other)} - {None, "frames", *SECONDS_IN}
+        if len(units) > 1:
+            raise StochnetError(f"{table.path} has '{table.name(x)}' and '{table.name(other)}' in different units.")
     is_box = "left" in columns.places and "left" not in columns.given
     return next(iter(units), None) or dialect.units or ("px" if is_box else "units")
 

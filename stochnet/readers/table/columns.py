@@ -13,7 +13,7 @@ from .dialects import Dialect
 from .names import DOUBTFUL_CLIP_NAMES, ROLES, key_of, named_for, plain, split_unit
 from .rows import by_track
 from .table import Table
-from .wide import Wide
+from .wide import Axes, Wide
 
 NONE = "none"  # in --columns: no column has this role
 HEADER = "header"  # in --columns, for id or joint: the header names them, as in x1,y1,x2,y2 or nose_x,nose_y
@@ -26,6 +26,11 @@ class Columns:
     places: dict[str, int]  # by role
     given: frozenset[str]  # the roles that --columns or the dialect set
     wide: Wide | None  # in place of x and y
+
+    @property
+    def axes(self) -> Axes:
+        """The columns of the first point."""
+        return self.wide.points[0] if self.wide else self.places
 
     @property
     def has_ids(self) -> bool:
@@ -81,9 +86,12 @@ def find_columns(table: Table, mapping: dict[str, str], dialect: Dialect, wants_
     kind = next((role for role in ("id", "joint") if mapping.get(role) == HEADER and given[role] is None), None)
     layout = None if set(chosen) & set(POSITION) else _wide_layout(table, places, kind, wants_bodies)
     if layout:
-        places = {role: place for role, place in places.items() if role not in (*POSITION, "joint", "confidence")}
+        places = {role: place for role, place in places.items() if role not in (*POSITION, "z", "joint", "confidence")}
     else:
         places = _with_one_position(table, places, set(chosen))
+    if not _has_z(table, places, layout, mapping) or (wants_bodies and "z" not in chosen):
+        places.pop("z", None)
+        layout = layout and layout.without_z()
     _refuse_missing(table, places, layout)
     _refuse_twins(table, places, mapping)
     if "joint" not in places:
@@ -165,6 +173,17 @@ def _with_one_position(table: Table, places: dict[str, int], given: set[str]) ->
             "and height; or left and top with either width and height, or right and bottom."
         )
     return {role: place for role, place in places.items() if role not in unused}
+
+
+def _has_z(table: Table, places: dict[str, int], layout: Wide | None, mapping: dict[str, str]) -> bool:
+    """Only the joints of bodies have a third dimension, and pixels have none."""
+    points = layout.points if layout else [places]
+    are_joints = layout.joints != [""] if layout else "joint" in places and "x" in places
+    if mapping.get("z", NONE) != NONE and not (are_joints and not layout):
+        raise StochnetError(f"--columns cannot use z in {table.path}. It is for tables with a row for each joint.")
+    if mapping.get("z") == NONE or not are_joints or not all("z" in axes for axes in points):
+        return False
+    return unit_of(table, points[0]["x"]) != "px" and any(table.cells[axes["z"]].notna().any() for axes in points)
 
 
 def _refuse_missing(table: Table, places: dict[str, int], layout: Wide | None) -> None:

@@ -17,6 +17,7 @@ ROLES = {
     "keypointid jointindex landmarkindex keypointindex jointidx landmarkidx keypointidx keypoints",
     "x": "xcenter xcentre centerx centrex cx xc centroidx x posx xpos positionx xposition xcoord xcoordinate localx",
     "y": "ycenter ycentre centery centrey cy yc centroidy y posy ypos positiony yposition ycoord ycoordinate localy",
+    "z": "z posz zpos positionz zposition zcoord zcoordinate",
     "left": "bbleft bboxleft left xmin x1 xtl bboxx bboxx1 boxx1",
     "top": "bbtop bboxtop top ymin y1 ytl bboxy bboxy1 boxy1",
     "right": "right xmax x2 xbr bboxright bboxx2 boxx2",
@@ -59,13 +60,14 @@ UNIT_OF = {spelling: unit for unit, spellings in UNITS.items() for spelling in s
 AXES = {
     "x": "x",
     "y": "y",
+    "z": "z",
     **dict.fromkeys(("likelihood", "visibility", "confidence", "score", "conf", "vis", "v", "c", "p"), "confidence"),
 }
 _AXIS = "|".join(AXES)
 POINT_PATTERNS = (
     re.compile(rf"(?P<point>.+?)[\s_./:-]+(?P<axis>{_AXIS})", re.IGNORECASE),
     re.compile(rf"(?P<axis>{_AXIS})(?:[\s_./:-]+|(?=\d))(?P<point>.+)", re.IGNORECASE),
-    re.compile(r"(?P<point>.*[a-z\d])(?P<axis>[XY]|(?<=\d)[xy])"),
+    re.compile(r"(?P<point>.*[a-z\d])(?P<axis>[XYZ]|(?<=\d)[xyz])"),
 )
 
 

@@ -38,7 +38,7 @@ class Rows:
     tracks: np.ndarray  # [R]: indices into `ids`
     ids: list[str]
     frames: np.ndarray  # int64 [R]
-    points: np.ndarray  # [R, J, 2], NaN where not known
+    points: np.ndarray  # [R, J, D], NaN where not known
     boxes: np.ndarray | None = None  # [R, 2]
     kinds: np.ndarray | None = None  # [R]: indices into `classes`
     classes: list[str] = field(default_factory=list)

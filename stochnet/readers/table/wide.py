@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.skeleton import Skeleton
 from .names import key_of, plain, role_of, split_point
@@ -14,6 +14,7 @@ NOT_POINTS = re.compile(r"v|a|d|vel|velocity|speed|acc|accel|acceleration|min|ma
 PLACE_WORDS = re.compile("world|global|ground|map|image|img|pixel|px|location|loc|coord|point")
 BODY_WORDS = re.compile(
     r"nose|snout|head|neck|eye|ear(?![a-km-qs-z])|shoulder|elbow|wrist|hip|knee|ankle|foot|paw|tail|thorax|abdomen|spine|wing"
+    r"|pelvis|forearm|upleg|(left|right)(arm|leg|hand|toe)|^[lr](sho|elb|wri|kne|ank|shldr|thigh|shin|hand)$"
     r"|^(kpt?|keypoint|joint|landmark|lm)s?\d"
 )
 OBJECT_WORDS = re.compile(r"^(player|home|away|ball|object|obj|animal|fish|mouse|fly|person|agent|car|id|track)\d*$")
@@ -24,7 +25,7 @@ INDIVIDUAL_PATTERNS = (
     re.compile(r"(?P<joint>.*[A-Za-z].*)_(?P<individual>\d+)"),
 )
 
-Axes = dict[str, int]  # the column of "x", "y" and perhaps "confidence"
+Axes = dict[str, int]  # the column of "x" and "y", and perhaps of "z" and "confidence"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,18 @@ class Wide:
 
     @property
     def columns(self) -> list[int]:
-        return [column for joints in self.individuals.values() for axes in joints.values() for column in axes.values()]
+        return [column for axes in self.points for column in axes.values()]
+
+    @property
+    def points(self) -> list[Axes]:
+        return [axes for joints in self.individuals.values() for axes in joints.values()]
+
+    def without_z(self) -> "Wide":
+        individuals = {
+            name: {joint: {axis: at for axis, at in axes.items() if axis != "z"} for joint, axes in joints.items()}
+            for name, joints in self.individuals.items()
+        }
+        return replace(self, individuals=individuals)
 
 
 def find_points(names: Sequence[str]) -> dict[str, Axes]:
