@@ -33,8 +33,8 @@ class Angle(NamedTuple):
         except (TypeError, ValueError):
             pass
         raise StochnetError(
-            f"--angle is {value!r:.40}, and must be AZIMUTH or AZIMUTH,ELEVATION in degrees, as in 90,10. The elevation "
-            "is from 0 to 90."
+            f"--angle is {value!r:.40}, and must be AZIMUTH or AZIMUTH,ELEVATION in degrees, as in 90,10. The "
+            "elevation is from 0 to 90."
         )
 
 
@@ -62,7 +62,7 @@ class Stage:
         pixels = projected(np.column_stack([x + 0.2 * (z - self.floor), y, 0 * z + self.floor]), self.to_pixels)
         shade, width = np.zeros(picture.shape[:2], np.uint8), max(3, len(picture) // 45)
         for ends in pixels[limbs]:
-            draw_line(shade, ends, (190,), width)
+            draw_line(shade, ends, (150,), width)
         light = cv2.cvtColor(255 - cv2.GaussianBlur(shade, (0, 0), 0.5 * width), cv2.COLOR_GRAY2RGB)
         picture[:] = cv2.multiply(picture, light, scale=1 / 255)
 
@@ -77,16 +77,16 @@ def side_colours(skeleton: Skeleton) -> list[Colour]:
 def stage_for(
     seen: np.ndarray, poses: np.ndarray, skeleton: Skeleton, up: str, units: str, size: tuple[int, int], angle: Angle
 ) -> Stage:
-    """It shows all `poses` [M, J, 3]. Those that were `seen` give the floor, and the last of them the body's front."""
+    """It shows all `poses` [M, J, 3]. The last of those that were `seen` tells where the body's front is."""
     rotation = upright(up)
     seen, poses = (each[np.isfinite(each).any(axis=(1, 2))] @ rotation for each in (seen, poses))
     if not len(seen):
         raise StochnetError("This example has no known joint to draw.")
     body = float(np.linalg.norm(np.nanmax(seen, axis=1) - np.nanmin(seen, axis=1), axis=1).max()) or 1.0
-    lowest = float(np.nanmin(seen[..., 2]))
     is_centred = bool((np.fmax.reduce(np.abs(seen).max(-1), axis=0) < 0.01 * body).any())
-    # A floor at 0 stays there under someone who is in the air.
-    floor = 0.0 if 0 <= lowest < 0.3 * body and not is_centred else lowest - SOLE * body
+    # The futures have a say, since the body may be in the air or on its way down stairs. A few stray ones have none.
+    lowest = min(np.nanmin(seen[..., 2]), np.quantile(np.nanmin(poses[..., 2], axis=1), 0.2))
+    floor = float(lowest) - SOLE * body
     sole = SOLE * body if is_centred else None
 
     points = known(_placed(poses, floor, sole))
