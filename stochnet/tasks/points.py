@@ -303,7 +303,9 @@ def _with_skeleton(clip: Clip, skeleton: Skeleton) -> Clip:
     if clip.skeleton == skeleton or not clip.tracks:
         return clip
     if clip.skeleton is None:
-        raise StochnetError(f"The model forecasts bodies, and {clip.name} has no poses. Give --poses or --detect poses.")
+        raise StochnetError(
+            f"The model forecasts bodies, and {clip.name} has no poses. Give --poses or --detect poses."
+        )
     tracks = [
         dataclasses.replace(track, points=convert(track.points, clip.skeleton, skeleton)) for track in clip.tracks
     ]
