@@ -25,6 +25,9 @@ def convert(points: np.ndarray, source: Skeleton, target: Skeleton) -> np.ndarra
     """Points [..., J, D] in another skeleton: joints are matched by name or derived, and the rest are NaN."""
     if source.joints == target.joints:
         return points
+    # A model that knows its joints only by number takes them in their order, also if a layout was found for them.
+    if target.is_numbered and points.shape[-2:] == (len(target.joints), 3):
+        return points
     recipes = [_recipes(joint, source) for joint in target.joints]
     lacking = [joint for joint, groups in zip(target.joints, recipes, strict=True) if not groups]
     if 2 * len(lacking) > len(target.joints):

@@ -13,7 +13,8 @@ LAYOUTS = (
 )
 LONG_BONES = (("shoulder", "elbow"), ("elbow", "wrist"), ("hip", "knee"), ("knee", "ankle"))
 # Joints that were placed by markers or by a detector are a few centimetres off.
-MOST_STRETCH, MOST_ASYMMETRY = 0.1, 0.2
+MOST_STRETCH, MOST_ASYMMETRY = 0.07, 0.2  # in lengths of the thigh
+MOST_LOOSENESS = 0.1
 
 
 def known_layout(sample: Sample, numbered: Skeleton) -> tuple[Skeleton, list[int] | slice]:
@@ -30,19 +31,17 @@ def _fits(sample: Sample, layout: Skeleton) -> bool:
     index = layout.joints.index
     bones = [(index(f"{side}_{a}"), index(f"{side}_{b}")) for side in ("left", "right") for a, b in LONG_BONES]
     lengths, stretches = distances(sample, bones)
-    left, right = lengths.reshape(2, -1)
-    upper_arm, forearm, thigh, shin = usual = (left + right) / 2
+    upper_arm, forearm, thigh, shin = lengths.reshape(2, -1).mean(0)
     across = [(index(f"left_{name}"), index(f"right_{name}")) for name in ("hip", "shoulder")]
     hips, shoulders, trunk = distances(sample, [*across, (index("left_hip"), index("left_shoulder"))])[0]
     limbs = distances(sample, layout.limbs)[0]
     twins = distances(sample, np.array(layout.mirrored)[np.array(layout.limbs)])[0]
     # A limb that is never seen fails only where it is one of the long bones.
     return bool(
-        (stretches < MOST_STRETCH * lengths).all()
-        and (np.abs(left - right) < MOST_ASYMMETRY * usual).all()
+        (stretches < MOST_STRETCH * thigh).all()
         and not (np.abs(limbs - twins) > MOST_ASYMMETRY * thigh).any()
-        and looseness(sample, layout.limbs) < MOST_STRETCH
-        and 0.6 * forearm < upper_arm < 1.8 * forearm
+        and looseness(sample, layout.limbs) < MOST_LOOSENESS
+        and 0.6 * forearm < upper_arm < 2.6 * forearm
         and 0.6 * shin < thigh < 1.6 * shin
         and upper_arm + forearm < thigh + shin
         and hips < min(trunk, 1.3 * shoulders)

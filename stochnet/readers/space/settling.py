@@ -1,5 +1,6 @@
 """Give all the 3D clips of a source one skeleton and one up axis, or leave out a third coordinate that is none."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -36,7 +37,7 @@ def settle(dataset: Dataset, options: InputOptions) -> None:
     sample = [poses[:, kept] for poses in sample]
     is_certain = _asks_for_space(options) or clips[0].up or clips[0].units not in ("units", "px")
     if not is_certain and are_in_a_picture(sample, skeleton):
-        _flatten(dataset, clips, "x and y are a picture's, or z adds nothing to them. To keep it, give --up")
+        _flatten(dataset, clips, "x and y are a picture's, or z adds nothing to them. For 3D, give --up")
         return
     if any(clip.tracks and clip.dimensions == 2 for clip in dataset.clips):
         raise StochnetError(f"{dataset.name} mixes points of two and of three dimensions. Read each kind alone.")
@@ -82,7 +83,9 @@ def _flatten(dataset: Dataset, clips: list[Clip], reason: str) -> None:
             unsure = (track.points[..., 2] < MIN_CONFIDENCE) & has_confidences
             clip.dropped += Counter({"joints of low confidence": int(unsure.sum())})
             track.points = np.where(unsure[..., None], np.nan, track.points[..., :2])
-    told = "The third number of each joint is taken for a confidence" if has_confidences else "z is left out"
+    told = "The third number of each joint is taken for a confidence" if has_confidences else "The poses stay 2D"
+    dataset.notes = [re.sub(r"(?<=^Columns: )(.*), z=[^,.]*", r"\1", note) for note in dataset.notes]
+    dataset.notes += ["Columns left out: z."] if "table" in dataset.format else []
     dataset.notes.append(f"{told}, since {reason}.")
 
 

@@ -25,7 +25,7 @@ def find_up(sample: Sample, skeleton: Skeleton) -> Up | None:
     floors = [up for up in steady if up in at_zero]
     along = feet_to_head(sample, skeleton) if _ends(skeleton) else _long_axis(sample, floors)
     if along is None:
-        return next((found[0] for found in (floors, steady) if len(found) == 1), None)
+        return floors[0] if len(floors) == 1 else None
     rivals = [up for up in floors if up[-1] != along[-1]]
     if along in at_zero and (along in steady or along in USUAL_UPS):
         return along
