@@ -19,6 +19,7 @@ from stochnet.skeletons import CMU_15
 from stochnet.synthetic.poses import synthetic_poses
 from stochnet.synthetic.walkers import walkers_3d
 from stochnet.tasks.pose import PoseTask
+from stochnet.training.setup import objective_for
 
 SMALL = {"width": 64, "depth": 1, "decoder_width": 64, "k": 8, "history": 5, "horizon": 10, "step_seconds": 0.1}
 
@@ -117,11 +118,13 @@ def test_other_dimensions_are_refused(walkers):
     ("scheme", "network"),
     [("regression", "structural"), ("va", "recurrent"), ("mcml", "feedforward"), ("mcbest", "feedforward")],
 )
-def test_every_scheme_and_network_takes_them(walkers, tmp_path, scheme, network):
-    settings = SMALL | {"network": network, "horizon": 2, "history": 2, "lstm_width": 8, "xla": "off", "validations": 1}
-    run = stochnet.train("mocap", None, tmp_path / "run", scheme=scheme, steps=2, settings=settings)
-    points = stochnet.load(run).sample(walkers[:1], n=3).points
-    assert points.shape == (1, 3, 2, 15, 3) and np.isfinite(points).all()
+def test_every_scheme_and_network_takes_them(walkers, scheme, network):
+    clips = [dataclasses.replace(walkers[0], split="val"), *walkers[1:]]
+    settings = SMALL | {"scheme": scheme, "network": network, "horizon": 2, "history": 2, "lstm_width": 8}
+    objective = objective_for(task_of(clips, **settings))
+    batch = objective.batch(objective.training.spread(4), Draws(np.arange(4, dtype=np.uint64)), 0.0)
+    assert objective.model(batch)["futures"].shape[2:] == (2, 15, 3)
+    assert np.isfinite(objective.losses(batch)["loss"]).all()
 
 
 def test_it_learns_that_walkers_walk_on(cli):
