@@ -81,6 +81,7 @@ def _match_points(forecast: PointForecast, dataset: Dataset) -> tuple[Task[Any],
         horizon=horizon,
         step_frames=float(np.median(step)),
         skeleton=forecast.skeleton,
+        dimensions=forecast.dimensions,
     )
     task = PointsTask(config, dataset.clips)
     windows = _find(forecast, task)

@@ -41,8 +41,7 @@ class Stream:
             raise StochnetError("A stream forecasts tracks, and this model forecasts pictures.")
         self._forecaster, self._config, self._request = forecaster, forecaster.config, request
         self._fps, self._units, self._homography = fps, units, homography
-        self._dimensions: int = getattr(self._config, "dimensions", 2)
-        self._up = up if self._dimensions == 3 else None
+        self._up = up if self._config.dimensions == 3 else None
         frames_per_step(self._config, Clip("the stream", fps=fps))  # an unknown rate is refused now
         self._recent, self._memory = Recent(), RollingMemory()
         self._frame: int | None = None
@@ -117,7 +116,7 @@ class Stream:
 
     def _nothing(self, clip: Clip) -> PointForecast:
         config, n, texts = self._config, self._request.n, np.empty(0, str)
-        horizon, pose = self._request.horizon or config.horizon, (config.joints, self._dimensions)
+        horizon, pose = self._request.horizon or config.horizon, (config.joints, config.dimensions)
         return PointForecast(
             task=config.task,
             units=clip.units,
@@ -148,7 +147,7 @@ class Stream:
     def _checked_rows(self, ids: Any, boxes: Any, points: Any, classes: Any) -> tuple[list[str], np.ndarray, list[str]]:
         """The rows that count: their ids, their points followed by their box's size, and their classes."""
         names, joints = [] if ids is None else _texts(ids), self._config.joints
-        values = np.full((len(names), joints + 1, self._dimensions), np.nan)
+        values = np.full((len(names), joints + 1, self._config.dimensions), np.nan)
         if not names:
             return [], values, []
         labels = [""] * len(names) if classes is None else _texts(classes)
@@ -159,7 +158,7 @@ class Stream:
         if self._has_boxes not in (None, boxes is not None):
             raise StochnetError("A stream takes `boxes` in every frame, or `points` in every frame.")
         if boxes is None:
-            values[:, :-1] = _numbers("points", points, (len(names), joints, self._dimensions))
+            values[:, :-1] = _numbers("points", points, (len(names), joints, self._config.dimensions))
         else:
             corners = _numbers("boxes", boxes, (len(names), 1, 4))[:, 0]
             values[:, 1] = corners[:, 2:] - corners[:, :2]

@@ -110,8 +110,9 @@ def test_the_cmu_takes_are_known_and_split_by_subject(here, real_data):
     assign_splits(dataset)
     assert len(dataset.clips) == 300
     assert {(clip.skeleton, clip.up, clip.fps) for clip in dataset.clips} == {(CMU_15, "z", 30)}
-    assert all(int(clip.group) == int(clip.name.split("_")[0]) for clip in dataset.clips)
-    assert len({(clip.group, clip.split) for clip in dataset.clips}) == len({clip.group for clip in dataset.clips})
+    numbered = [clip for clip in dataset.clips if clip.name[0].isdecimal()]  # the others' subjects are not known
+    assert [int(clip.group) for clip in numbered] == [int(clip.name.split("_")[0]) for clip in numbered]
+    assert len({(clip.group, clip.split) for clip in numbered}) == len({clip.group for clip in numbered}) > 3
 
 
 @pytest.mark.parametrize("order", ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])

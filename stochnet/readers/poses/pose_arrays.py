@@ -5,9 +5,10 @@ import numpy as np
 from ...core import limits
 from ...core.clip import Track
 from ...core.errors import StochnetError
-from ..table.positions import MOST_JOINTS
+from ..files import NotTracksError
 from .rigidity import looseness, median, sample_of, spanning_limbs
 
+MOST_JOINTS = 150  # a wider array is more likely a picture or a flow field
 FEWEST_FLAT_JOINTS, RIGID = 5, 0.05
 GLANCE = 200  # rows that are enough to compare two axes
 
@@ -20,7 +21,10 @@ def has_pose_shape(shape: tuple[int, ...]) -> bool:
 def may_be_flat(shape: tuple[int, ...]) -> bool:
     """[T, 3 J] or [N, T, 3 J]."""
     return (
-        len(shape) in (2, 3) and shape[-1] % 3 == 0 and FEWEST_FLAT_JOINTS <= shape[-1] // 3 <= 100 and min(shape) > 0
+        len(shape) in (2, 3)
+        and shape[-1] % 3 == 0
+        and FEWEST_FLAT_JOINTS <= shape[-1] // 3 <= MOST_JOINTS
+        and min(shape) > 0
     )
 
 
@@ -47,7 +51,7 @@ def as_takes(array: np.ndarray, source: str) -> np.ndarray:
     glance = takes[:GLANCE, :GLANCE]
     people, time, joints = (median(np.linalg.norm(np.diff(glance, axis=axis), axis=-1).ravel()) for axis in range(3))
     if 0 < joints < time / 2 or 0 < people < time / 4 or len(takes) > takes.shape[1] == 1:
-        raise StochnetError(
+        raise NotTracksError(
             f"{source} has the shape {list(array.shape)}, but does not move like poses [T, J, D] or [N, T, J, D], "
             "with time before the joints. Reorder its axes. Paths of objects go into a table."
         )

@@ -11,7 +11,7 @@ from ...core.skeleton import Skeleton
 Sample = list[np.ndarray]  # some poses [T, J, D] of each of some tracks
 MOST_TRACKS, MOST_POSES = 40, 50
 MOST_DISTANCES = 2_000_000
-STRETCH_COST = 20  # a limb may be this much longer than another for each unit by which it varies less
+STRETCH_COST = 50  # a limb may be this much longer than another for each unit by which it varies less
 
 
 def sample_of(tracks: Sequence[np.ndarray]) -> Sample:

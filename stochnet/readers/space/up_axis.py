@@ -12,8 +12,8 @@ DIRECTIONS = np.array([upright(up)[:, 2] for up in UPS])
 TOPS, BOTTOMS = ("neck", "shoulder", "head", "nose"), ("ankle", "heel", "knee", "hip", "pelvis")
 USUAL_UPS = ("y", "z", "-y")  # a body that lies along another axis is taken to stand only if there is a floor
 LEAST_COSINE, LEAST_SHARE = 0.85, 0.5  # of the poses, which must point within about 30 degrees of the axis
-# In sizes of the body: how far a floor may seem to move, and how far from 0 the joints on a floor at 0 may be.
-STEADY, AT_ZERO = 0.025, 0.1
+# In sizes of the body: how far a floor may seem to move, and where the lowest joint on a floor at 0 may be.
+STEADY, BELOW_ZERO, ABOVE_ZERO = 0.025, 0.04, 0.1
 
 
 def find_up(sample: Sample, skeleton: Skeleton) -> Up | None:
@@ -81,7 +81,8 @@ def _floors(sample: Sample) -> tuple[list[Up], list[Up]]:
         return [], []  # a joint is held at the origin, so the floor moves
     lowest = [np.nanmin(track @ DIRECTIONS.T, axis=1) for track in sample]
     low, high = (np.array([np.quantile(each, share, axis=0) for each in lowest]) for share in (0.1, 0.7))
-    steady, at_zero = median(high - low) < STEADY * size, median(np.abs(low)) < AT_ZERO * size
+    steady = median(high - low) < STEADY * size
+    at_zero = ((low > -BELOW_ZERO * size) & (low < ABOVE_ZERO * size)).mean(0) > 0.5
     return list(itertools.compress(UPS, steady)), list(itertools.compress(UPS, at_zero))
 
 
