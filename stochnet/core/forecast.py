@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -117,8 +117,8 @@ class PointForecast(Forecast):
     skeleton: Skeleton | None = None
 
     @property
-    def dimensions(self) -> int:
-        return self.points.shape[-1]
+    def dimensions(self) -> Literal[2, 3]:
+        return 3 if self.points.shape[-1] == 3 else 2
 
     def seconds(self) -> np.ndarray:
         """`future_seconds`, which a file without it has from its sources' frame rates."""

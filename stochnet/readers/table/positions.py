@@ -90,7 +90,7 @@ def without_parked(points: np.ndarray) -> np.ndarray:
     """Tools put the joints that they did not find at the origin. The root of centred poses [R, J, D] stays there."""
     parked = (points == 0).all(-1)
     others = np.where(parked[..., None], np.nan, points)
-    is_root: np.ndarray = np.isnan(others[..., 0]).all(0) & (others < 0).any()
+    is_root = np.asarray(np.isnan(others[..., 0]).all(0) & (others < 0).any())
     if is_root.any() and points.shape[-1] == 3:  # in space, any body may have negative coordinates
         low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
         is_amid = np.linalg.norm(low + high, axis=1) < 0.7 * np.linalg.norm(high - low, axis=1)
