@@ -13,7 +13,7 @@ from ..core.forecast import Forecast, PointForecast
 from ..core.forecast_file import ForecastFile
 from ..core.progress import log, track
 from ..tasks.video_forecast import VideoForecast
-from . import frames, futures, on_video, paths, video
+from . import frames, futures, on_video, paths, skeletons, video
 from .canvas import shows_on_picture
 from .media import Medium
 from .views import VIEWS, kind_of
@@ -50,6 +50,9 @@ def _of_examples(file: ForecastFile, kind: str, clip: Clip) -> Iterator[tuple[st
     if kind == "skeletons" and count > MOST_SKELETON_ANIMATIONS:
         examples = np.linspace(0, count - 1, MOST_SKELETON_ANIMATIONS).round().astype(int).tolist()
         log.info(f"Drawing {len(examples)} of {count:,} examples. `stochnet render --example N` draws any.")
+    last = np.flatnonzero(file.frame == file.frame[-1])
+    if kind == "skeletons" and len(last) > 1:
+        yield "futures.mp4", skeletons.everyone(_on_own_frame(cast(PointForecast, Forecast.read(file, last)), clip))
     for example in track(examples, "Drawing", len(examples)):
         single = Forecast.read(file, np.array([example]))
         medium = view.draw(_on_own_frame(single, clip) if isinstance(single, PointForecast) else single, 0)

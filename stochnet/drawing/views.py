@@ -24,7 +24,11 @@ VIEWS: dict[str, dict[str, View]] = {
         "density": View(paths.density, STILL),
         "overlay": View(on_video.still, STILL),
     },
-    "skeletons": {"animation": View(skeletons.animation, ANIMATION), "sheet": View(skeletons.sheet, STILL)},
+    "skeletons": {
+        "animation": View(skeletons.animation, ANIMATION),
+        "sheet": View(skeletons.sheet, STILL),
+        "everyone": View(skeletons.everyone, ANIMATION),
+    },
     "frames": {
         "grid": View(frames.grid, ANIMATION),
         "sheet": View(frames.sheet, STILL),

@@ -20,7 +20,7 @@ ANKLES, WRISTS, PELVIS, HIPS = [11, 14], [5, 8], [0], (9, 12)  # among the joint
 
 def restaged(takes: list[np.ndarray], random: np.random.Generator, seconds: float) -> np.ndarray:
     """Poses [T, 13, 2] of `PENN_ACTION`, at 30 frames a second, from takes [T, 15, 3] of `CMU_15`."""
-    frames, way = round(seconds * FPS), random.choice([_as_recorded, _with_pauses, _repeated], p=(0.4, 0.2, 0.4))
+    frames, way = round(seconds * FPS), (_as_recorded, _with_pauses, _repeated)[random.choice(3, p=(0.4, 0.2, 0.4))]
     return _detected(_filmed(way(takes, random, frames), random), random)
 
 
@@ -73,8 +73,9 @@ def _any(takes: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
 def _stretch(takes: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
     """The bones during up to 1.5 s, turned so that x always lies across the hips."""
     take = _any(takes, random)
-    length = min(random.integers(8, 45), len(take))
-    take = take[(start := random.integers(len(take) - length + 1)) : start + length]
+    length = min(int(random.integers(8, 45)), len(take))
+    start = int(random.integers(len(take) - length + 1))
+    take = take[start : start + length]
     across = (take[:, HIPS[0], :2] - take[:, HIPS[1], :2]) @ (1, 1j)
     return (take[:, 1:] - take[:, PARENTS]) @ Rotation.from_euler("z", np.angle(across)[:, None]).as_matrix()
 
