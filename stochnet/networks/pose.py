@@ -115,6 +115,7 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         self._basis = smooth_basis(config.horizon, config.basis) if 0 < config.basis < config.horizon else None
         terms = config.horizon if self._basis is None else config.basis
         self.decoder = [dense(config.decoder_width or max(1, width // 2)), head(terms * self.joints * self.dimensions)]
+        self.gains = head(terms * self.joints * 2) if config.momentum else None
 
     def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
         features = self.embed(
@@ -123,16 +124,25 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         for block in self.blocks:
             features += through(block, features)
         summary = self.norm(features)
-        return {"summary": summary, "shared": self.from_summary(summary)}
+        context = {"summary": summary, "shared": self.from_summary(summary)}
+        if self.gains is not None:
+            steps = joint_velocities(inputs["past"]) / self.settings.speed
+            context |= {"last": steps[:, -1], "mean": ops.sum(steps, axis=1) / max(1, self.settings.history - 1)}
+        return context
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
-        output, config = through(self.decoder, merge_draws(hidden)), self.settings
+        hidden, config, draws = self.decoder[0](merge_draws(hidden)), self.settings, latents.shape[1]
+        shape = -1, draws, config.horizon if self._basis is None else config.basis, self.joints
+        steps = ops.reshape(self.decoder[1](hidden), (*shape, self.dimensions))
+        if self.gains is not None:
+            # Going on, stopping and going back are then the same few numbers at any speed and in any direction.
+            gains = ops.reshape(self.gains(hidden), (*shape, 2))
+            steps += gains[..., :1] * context["last"][:, None, None] + gains[..., 1:] * context["mean"][:, None, None]
         if self._basis is None:
-            return self.offsets(output, latents.shape[1])
-        weights = ops.reshape(output, (-1, config.basis, self.joints * self.dimensions))
-        offsets = ops.einsum("tc,bcj->btj", self._basis * config.speed, weights)
-        return ops.reshape(offsets, (-1, latents.shape[1], config.horizon, self.joints, self.dimensions))
+            return self.offsets(steps, draws)
+        offsets = ops.einsum("tc,bcj->btj", self._basis * config.speed, flat(merge_draws(steps), 2))
+        return ops.reshape(offsets, (-1, draws, config.horizon, self.joints, self.dimensions))
 
 
 def smooth_basis(steps: int, terms: int) -> np.ndarray:

@@ -43,12 +43,13 @@ class PoseConfig(spatial.SpatialSettings, RecurrentSettings, BodiesConfig):
     depth: Size = setting(2, "Residual blocks of the feed-forward network")
     decoder_width: SizeOrZero = setting(0, "Of its decoder's last layer; 0 for half the width")
     basis: SizeOrZero = setting(0, "The cosines that make up its velocities over time; 0 for each step apart")
+    momentum: bool = setting(False, "Let it also scale each joint's own last and mean velocity")
     recognition_width: Size = setting(512, "Of the Future Encoder")
     encoder_width: Width = setting(0.125, "The picture encoder's channels, as a share of AlexNet's")
 
     def unused(self) -> set[str]:
         idle = set() if self.crops else {"encoder_width", "crop_pixels", "crop_span"}
-        feedforward = {"depth", "decoder_width", "basis"}
+        feedforward = {"depth", "decoder_width", "basis", "momentum"}
         idle |= set() if self.about_root else {"root_weight"}
         return idle | (set(RecurrentSettings.model_fields) if self.network == "feedforward" else feedforward)
 
