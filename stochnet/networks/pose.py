@@ -10,6 +10,7 @@ from keras import ops
 
 from ..layers.alexnet import AlexNet
 from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, through
+from ..layers.paths import squashed
 from ..layers.recurrent import State, Structure, WholeBody
 from ..tasks.bodies import BodiesBatch
 from ..tasks.pose import PoseConfig
@@ -118,17 +119,22 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         self.gains = head(terms * self.joints * 2) if config.momentum else None
 
     def encode(self, inputs: BodiesBatch, training: bool = False) -> Tensors:
-        features = self.embed(
-            joined([flat(self.observed(inputs)), *self.picture(inputs, training)], self.compute_dtype)
-        )
+        observed, context = self._with_momentum(inputs) if self.settings.momentum else (self.observed(inputs), {})
+        features = self.embed(joined([flat(observed), *self.picture(inputs, training)], self.compute_dtype))
         for block in self.blocks:
             features += through(block, features)
         summary = self.norm(features)
-        context = {"summary": summary, "shared": self.from_summary(summary)}
-        if self.gains is not None:
-            steps = joint_velocities(inputs["past"]) / self.settings.speed
-            context |= {"last": steps[:, -1], "mean": ops.sum(steps, axis=1) / max(1, self.settings.history - 1)}
-        return context
+        return context | {"summary": summary, "shared": self.from_summary(summary)}
+
+    def _with_momentum(self, inputs: BodiesBatch) -> tuple[Tensor, Tensors]:
+        """The last pose and its velocities over a few spans. Many poses that are nearly alike would drown those."""
+        past, config = inputs["past"], self.settings
+        steps = joint_velocities(past) / config.speed
+        means = ops.einsum("st,btjd->bjsd", doubling_spans(config.history), steps)
+        lacking = ops.mean(past[..., -1:], axis=1) - 1
+        features = [2 * past[:, -1, :, :-1], past[:, -1, :, -1:] - 1, lacking, flat(squashed(means), 2)]
+        velocities = {"last": steps[:, -1], "mean": ops.sum(steps, axis=1) / max(1, config.history - 1)}
+        return ops.concatenate(features, -1), velocities
 
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
@@ -143,6 +149,13 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
             return self.offsets(steps, draws)
         offsets = ops.einsum("tc,bcj->btj", self._basis * config.speed, flat(merge_draws(steps), 2))
         return ops.reshape(offsets, (-1, draws, config.horizon, self.joints, self.dimensions))
+
+
+def doubling_spans(history: int) -> np.ndarray:
+    """[spans, history]: the weights that average the last step, and then the 1, 2, 4, ... steps before it."""
+    span = np.array([steps_ago.bit_length() for steps_ago in range(history - 2, -1, -1)] or [0])
+    members = np.pad(span == np.unique(span)[:, None], ((0, 0), (history - len(span), 0)))
+    return (members / members.sum(1, keepdims=True)).astype(np.float32)
 
 
 def smooth_basis(steps: int, terms: int) -> np.ndarray:

@@ -43,7 +43,7 @@ class PoseConfig(spatial.SpatialSettings, RecurrentSettings, BodiesConfig):
     depth: Size = setting(2, "Residual blocks of the feed-forward network")
     decoder_width: SizeOrZero = setting(0, "Of its decoder's last layer; 0 for half the width")
     basis: SizeOrZero = setting(0, "The cosines that make up its velocities over time; 0 for each step apart")
-    momentum: bool = setting(False, "Let it also scale each joint's own last and mean velocity")
+    momentum: bool = setting(False, "It sees the past as velocities over a few spans, and may scale each joint's own")
     recognition_width: Size = setting(512, "Of the Future Encoder")
     encoder_width: Width = setting(0.125, "The picture encoder's channels, as a share of AlexNet's")
 
