@@ -20,7 +20,7 @@ ANKLES, WRISTS, PELVIS, HIPS = [11, 14], [5, 8], [0], (9, 12)  # among the joint
 
 def restaged(takes: list[np.ndarray], random: np.random.Generator, seconds: float) -> np.ndarray:
     """Poses [T, 13, 2] of `PENN_ACTION`, at 30 frames a second, from takes [T, 15, 3] of `CMU_15`."""
-    frames, way = round(seconds * FPS), (_as_recorded, _with_pauses, _repeated)[random.choice(3, p=(0.4, 0.2, 0.4))]
+    frames, way = round(seconds * FPS), (_as_recorded, _with_pauses, _repeated)[random.choice(3, p=(0.3, 0.25, 0.45))]
     return _detected(_filmed(way(takes, random, frames), random), random)
 
 
@@ -32,27 +32,31 @@ def _as_recorded(takes: list[np.ndarray], random: np.random.Generator, frames: i
 
 
 def _with_pauses(takes: list[np.ndarray], random: np.random.Generator, frames: int) -> np.ndarray:
-    """Rests, and then bursts, as before a throw. It stays where it stands."""
-    take = _any(takes, random)
-    pace = np.maximum(0.6 + 0.9 * _wandering(random, frames, 12), 0.02)
-    times = np.minimum(random.uniform(0, max(0, len(take) - pace.sum())) + np.cumsum(pace), len(take) - 1)
-    return _held_at(_posed(*_at(take, times), random), ANKLES)
+    """Rests, and then bursts, as in a throw. Of a few such performances, that which moves the limbs most."""
+    performances = []
+    for take in (_any(takes, random) for _ in range(4)):
+        pace = np.maximum(0.8 + 1.1 * _wandering(random, frames, 10), 0.03)
+        times = np.minimum(random.uniform(0, max(0, len(take) - pace.sum())) + np.cumsum(pace), len(take) - 1)
+        performances.append(_at(take, times))
+    pelvis, bones = max(performances, key=lambda each: each[1].std(0).sum())
+    poses = _posed(pelvis, bones, random)
+    return _held_at(poses, ANKLES) if random.random() < 0.7 else poses
 
 
 def _repeated(takes: list[np.ndarray], random: np.random.Generator, frames: int) -> np.ndarray:
     """An exercise: there and back between two poses, on the feet, hanging, or lying."""
     stretches = [_stretch(takes, random) for _ in range(3)]
     bones = max(stretches, key=lambda each: np.abs(each[-1] - each[0]).sum())
-    if random.random() < 0.4:  # other arms, which then take up any two postures
+    if is_drill := random.random() < 0.65:
+        bones = _drill(max((each[0] for each in stretches), key=lambda pose: pose[0, 2] - pose[LEGS, 2].sum()), random)
+    elif random.random() < 0.4:  # other arms, which then take up any two postures
         ends = np.array([_stretch(takes, random)[0, ARMS] for _ in range(2)])
         bones[:, ARMS] = _between(ends, np.linspace(0, 1, len(bones)))
-    if random.random() < 0.7:
+    if is_drill or random.random() < 0.5:
         bones[:, [2, 3, 4, 8, 9, 10]] = (bones[:, TWINS] * (-1, 1, 1))[:, [2, 3, 4, 8, 9, 10]]
         bones[:, :2, 0] = 0
-    if random.random() < 0.25:
-        bones[:, LEGS] = bones[0, LEGS]
 
-    period, rest = FPS * np.exp(random.normal(0.6, 0.5)), random.uniform(1, 1.5)
+    period, rest = FPS * np.exp(random.normal(0.75, 0.45)), random.uniform(1, 1.5)
     phase = random.uniform(0, 1) + np.cumsum(np.exp(0.25 * _wandering(random, frames, 20))) / period
     swing = gaussian_filter1d(np.clip(0.5 - 0.5 * rest * np.cos(2 * np.pi * phase), 0, 1), period / 30, mode="nearest")
     lengths = np.linalg.norm(stretches[0][0], axis=-1, keepdims=True)
@@ -63,6 +67,29 @@ def _repeated(takes: list[np.ndarray], random: np.random.Generator, frames: int)
     return _held_at(
         poses, [ANKLES, WRISTS, PELVIS][random.choice(3, p=(0.2, 0.3, 0.5) if is_lying else (0.7, 0.2, 0.1))]
     )
+
+
+def _drill(standing: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Bones that pass from one posture to another, by squatting, bowing, or raising and bending the arms."""
+    moves = random.permutation([True, *(random.random(2) < 0.3)])
+    ends = random.uniform((0, 0, 0, 0), (0.3, 0.2, 3, 2.2), (2, 4))
+    ends[1, :2] = random.uniform((0.7, 0.4), (2, 1.5))
+    ends[1] = np.where(moves[[0, 1, 2, 2]], ends[1], ends[0])
+    if random.random() < 0.3:  # knees that stay drawn up
+        ends[:, 0] = ends[0, 0] if moves[0] else random.uniform(0.6, 1.5)
+    squat, bow, lift, bend = np.linspace(*ends, 12).T
+    bones, sideways = np.repeat(standing[None], 12, axis=0), random.uniform(0, np.pi / 2)
+    bones[:, ARMS] = np.linalg.norm(standing[ARMS], axis=-1, keepdims=True) * (0, 0, -1)
+    shoulder, across = np.array([-np.cos(sideways), np.sin(sideways), 0]), np.array([1, 0, 0])
+    for group, axis, angle in [
+        (ARMS[::2], shoulder, lift),
+        (ARMS[1::2], shoulder, np.minimum(lift + bend, 3.3)),
+        (list(range(8)), across, 0.3 * squat + bow),
+        (LEGS[::2], across, -0.8 * squat),
+        (LEGS[1::2], across, 0.35 * squat),
+    ]:
+        bones[:, group] = bones[:, group] @ Rotation.from_rotvec(-angle[:, None] * axis).as_matrix()
+    return bones
 
 
 def _any(takes: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
@@ -118,8 +145,8 @@ def _filmed(poses: np.ndarray, random: np.random.Generator) -> np.ndarray:
     pixels = 120 * distance * seen[..., [0, 2]] * (1, -1) / (distance + seen[..., 1:2])
     if random.random() < 0.15:
         pixels -= random.uniform(0.5, 1) * gaussian_filter1d(pixels.mean(1, keepdims=True), 10, axis=0, mode="nearest")
-    if random.random() < 0.35:
-        pixels += random.exponential(4) * _wandering(random, len(poses), random.uniform(5, 25), 1, 2)
+    if random.random() < 0.25:
+        pixels += random.exponential(3) * _wandering(random, len(poses), random.uniform(5, 25), 1, 2)
     return pixels
 
 
@@ -128,7 +155,7 @@ def _detected(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     poses = convert(pixels, CMU_15, PENN_ACTION)
     frames, joints, _ = poses.shape
     poses = poses + random.normal(0, 2, (joints, 2))
-    poses += random.uniform(0, 3) * _wandering(random, frames, random.uniform(1, 8), joints, 2)
+    poses += random.uniform(0, 2.5) * _wandering(random, frames, random.uniform(2, 8), joints, 2)
     hidden = _wandering(random, frames, 10, joints) > random.uniform(1, 4)
     names = np.array(PENN_ACTION.joints)
     if random.random() < 0.2:
