@@ -17,11 +17,11 @@ from stochnet.skeletons import PENN_ACTION
 from stochnet.store.store import write_store
 from stochnet.synthetic.restaging import FPS, restaged
 
-CLIPS, SECONDS, EVERY = 12_000, 3.2, 2  # how many are filmed, their length, and the frames between the rows kept
+CLIPS, SECONDS, EVERY = 16_000, 3.2, 2  # how many are filmed, their length, and the frames between the rows kept
 VIDEOS = ("pose2sim", "sports2d", "intel/asl_gestures")
-SETTINGS = {"width": 256, "depth": 4, "decoder_width": 256, "turn": 0.02, "stretch": 0.05, "pace": 0.0}
+SETTINGS = {"width": 272, "depth": 4, "decoder_width": 256, "turn": 0.02, "stretch": 0.05, "pace": 0.0}
 SETTINGS |= {"momentum": True, "softening": 0.05, "central": 0.05, "stray": 0.005}
-SETTINGS |= {"steps": 14_000, "batch_size": 128, "weight_decay": 0.02, "validations": 4}
+SETTINGS |= {"steps": 32_000, "batch_size": 128, "weight_decay": 0.02, "validations": 4}
 
 
 def filmed(folder: Path) -> Iterator[Clip]:

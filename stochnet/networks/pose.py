@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from ..layers.alexnet import AlexNet
-from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, through
+from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, split_draws, through
 from ..layers.paths import squashed
 from ..layers.recurrent import State, Structure, WholeBody
 from ..tasks.bodies import BodiesBatch
@@ -130,7 +130,7 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         """The last pose and its velocities over a few spans. Many poses that are nearly alike would drown those."""
         past, config = inputs["past"], self.settings
         steps = joint_velocities(past) / config.speed
-        means = ops.einsum("st,btjd->bjsd", doubling_spans(config.history), steps)
+        means = ops.swapaxes(over_time(steps, doubling_spans(config.history)), 1, 2)
         lacking = ops.mean(past[..., -1:], axis=1) - 1
         features = [2 * past[:, -1, :, :-1], past[:, -1, :, -1:] - 1, lacking, flat(squashed(means), 2)]
         velocities = {"last": steps[:, -1], "mean": ops.sum(steps, axis=1) / max(1, config.history - 1)}
@@ -147,8 +147,15 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
             steps += gains[..., :1] * context["last"][:, None, None] + gains[..., 1:] * context["mean"][:, None, None]
         if self._basis is None:
             return self.offsets(steps, draws)
-        offsets = ops.einsum("tc,bcj->btj", self._basis * config.speed, flat(merge_draws(steps), 2))
+        offsets = over_time(merge_draws(steps), self._basis * config.speed)
         return ops.reshape(offsets, (-1, draws, config.horizon, self.joints, self.dimensions))
+
+
+def over_time(series: Tensor, weights: np.ndarray) -> Tensor:
+    """Weighted sums [B, S, ...] of a series [B, T, ...], by weights [S, T]. LiteRT crashes on the same as an einsum."""
+    sums = ops.matmul(merge_draws(ops.swapaxes(flat(series, 2), 1, 2)), weights.T)
+    sums = ops.swapaxes(split_draws(sums, math.prod(series.shape[2:])), 1, 2)
+    return ops.reshape(sums, (-1, len(weights), *series.shape[2:]))
 
 
 def doubling_spans(history: int) -> np.ndarray:

@@ -20,7 +20,7 @@ ANKLES, WRISTS, PELVIS, HIPS = [11, 14], [5, 8], [0], (9, 12)  # among the joint
 
 def restaged(takes: list[np.ndarray], random: np.random.Generator, seconds: float) -> np.ndarray:
     """Poses [T, 13, 2] of `PENN_ACTION`, at 30 frames a second, from takes [T, 15, 3] of `CMU_15`."""
-    frames, way = round(seconds * FPS), (_as_recorded, _with_pauses, _repeated)[random.choice(3, p=(0.3, 0.25, 0.45))]
+    frames, way = round(seconds * FPS), (_as_recorded, _with_pauses, _repeated)[random.choice(3, p=(0.25, 0.37, 0.38))]
     return _detected(_filmed(way(takes, random, frames), random), random)
 
 
@@ -39,8 +39,17 @@ def _with_pauses(takes: list[np.ndarray], random: np.random.Generator, frames: i
         times = np.minimum(random.uniform(0, max(0, len(take) - pace.sum())) + np.cumsum(pace), len(take) - 1)
         performances.append(_at(take, times))
     pelvis, bones = max(performances, key=lambda each: each[1].std(0).sum())
+    if random.random() < 0.5:
+        bones[:, ARMS] = _swung(bones[:, ARMS], random)
     poses = _posed(pelvis, bones, random)
-    return _held_at(poses, ANKLES) if random.random() < 0.7 else poses
+    planted = [joint for joint in ANKLES if random.random() < 0.45]
+    return _held_at(poses, planted) if planted else poses
+
+
+def _swung(arms: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The bones of both arms [T, 4, 3], raised and swung about, together as with a bat, or each by itself."""
+    turns = 0.8 * _wandering(random, len(arms), random.uniform(5, 12), 2, 3)[:, [0, 0, *[random.integers(2)] * 2]]
+    return Rotation.from_rotvec(turns.reshape(-1, 3)).apply(arms.reshape(-1, 3)).reshape(arms.shape)
 
 
 def _repeated(takes: list[np.ndarray], random: np.random.Generator, frames: int) -> np.ndarray:
