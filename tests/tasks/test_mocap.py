@@ -127,9 +127,12 @@ def test_every_scheme_and_network_takes_them(walkers, scheme, network):
     assert np.isfinite(objective.losses(batch)["loss"]).all()
 
 
-def test_it_learns_that_walkers_walk_on(cli):
+def test_it_learns_that_walkers_walk_on(cli, walkers):
     settings = (f"--set={name}={value}" for name, value in (SMALL | {"validations": 1}).items())
     assert cli("train", "mocap", "--steps", 500, *settings, "-o", "run").status == 0
     run, still, straight, _ = (row["metrics"] for row in json.loads(cli("evaluate", "run", "-n", 8, "--json").out))
     assert run["min_ade"] < 0.5 * still["min_ade"] and run["ade"] < straight["ade"]
     assert run["dlow_ade"] < 0.7 * still["dlow_ade"] and run["limb_error"] < 1e-3
+    assert cli("export", "run", "-o", "run.tflite").status == 0
+    ours, exported = (stochnet.load(name).sample(walkers[:1], n=8).points for name in ("run", "run.tflite"))
+    np.testing.assert_allclose(exported, ours, atol=1e-3)
