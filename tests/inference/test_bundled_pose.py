@@ -41,7 +41,7 @@ def test_a_walker_mostly_goes_on_walking(side_views):
     walking = np.abs(before) > 70
     after = travel(np.concatenate([side_views.past[:, -1:], side_views.points[:, 0]], axis=1))
     assert walking.sum() > 20
-    assert (after / before > 0.5)[walking].mean() > 0.8
+    assert (after[walking] / before[walking] > 0.5).mean() > 0.8
 
 
 def test_standing_feet_stay(side_views):
