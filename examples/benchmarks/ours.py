@@ -106,7 +106,9 @@ def warp(_network: str, _size: str, handover: Path) -> None:
 
 def training(preset: str, size: str, stores: Path) -> None:
     """The loop of `stochnet train` between two validations, and its bare step before and after."""
-    task, data = task_for(preset, size, {}, stores / f"{preset}.h5")
+    # The layered frame model's time goes into measuring scenes, which tells nothing of the loop.
+    settings = {"network": "flow"} if preset == "frames" else {}
+    task, data = task_for(preset, size, settings, stores / f"{preset}.h5")
     trainer = UNTIL_EXIT.enter_context(trainer_for(task))
     call, depth = bare_step(trainer)
     first_term(call())

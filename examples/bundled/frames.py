@@ -13,10 +13,9 @@ from stochnet.store.store import write_store
 
 VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
 UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still
-SETTINGS = {"imitate": 0.85, "batch_size": 16, "steps": 10_000, "learning_rate": 1.5e-3, "validations": 20, "stray": 0}
-# A short second stage brings the codes that never win back to plausible futures, and adds distant people.
-SECOND_STAGE = {"stray": 0.15, "passers_by": 0.45, "fine_flow": True, "batch_size": 8, "steps": 3000, "validations": 1}
-SECOND_STAGE |= {"learning_rate": 8e-4}
+SETTINGS = {"imitate": 0.85, "passers_by": 0.55, "blind": 0.3, "latent": 32, "stray": 0.03, "softening": 0.1}
+SETTINGS |= {"steps": 3000, "batch_size": 32, "learning_rate": 2e-3, "weight_decay": 0.05}
+SETTINGS |= {"validations": 3, "validation_examples": 200}
 
 
 def prepare(folder: Path, store: Path) -> None:
@@ -29,5 +28,4 @@ def prepare(folder: Path, store: Path) -> None:
 
 if __name__ == "__main__":
     prepare(Path(sys.argv[1]), store := Path("data/bundled-frames.h5"))
-    first = stochnet.train("frames", store, f"{sys.argv[2]}-first", settings=SETTINGS, resume=True)
-    stochnet.train("frames", store, sys.argv[2], init=first, settings=SECOND_STAGE, resume=True)
+    stochnet.train("frames", store, sys.argv[2], settings=SETTINGS, resume=True)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -26,6 +27,7 @@ from ..drawing.overview import write_overview
 from ..inference.inputs import clips_to_forecast, refuse_unused_rate
 from ..inference.model import Forecasts, forecast_clips
 from ..inference.request import Request
+from ..tasks.frame_forecast import MovedPictures
 from ..tasks.moments import Moments
 from .load import load
 
@@ -64,6 +66,7 @@ def sample_files(
     forecaster_named, taken = cache(lambda name: load(name).forecaster_with(video_run)), set()
     if run:
         refuse_unused_rate([forecaster_named(run).config], options)
+    untracked = None
     for path in inputs:
         try:
             config = forecaster_named(run or "tracks").config if options.finds_objects else None
@@ -93,6 +96,10 @@ def sample_files(
                 yield Outcome([], error)
             else:
                 yield Outcome(written)
+                if isinstance(first, MovedPictures) and not clip.tracks and len(clip.video or ()) > 1:
+                    untracked = shlex.quote(str(path))
+    if untracked:
+        log.info(f"Next, for the paths of its people and vehicles: stochnet sample {untracked} --detect objects")
 
 
 def _bundled_for(clip: Clip) -> str:

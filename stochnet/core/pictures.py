@@ -47,6 +47,11 @@ def warp(picture: np.ndarray, flow: np.ndarray) -> np.ndarray:
     return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def remap(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Its values at float32 places [H, W, (x, y)], bilinear, with repeated borders."""
+    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
 def mapped(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
     """Points [..., 2] through a 3x3 matrix."""
     projected = points @ homography[:, :2].T + homography[:, 2]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..core import pictures
-from ..tasks.frame_forecast import FrameForecast
+from ..tasks.frame_forecast import MovedPictures
 from . import futures
 from .canvas import scaled
 from .grid import cell_size, tile
@@ -14,6 +14,7 @@ from .media import Still
 from .style import BACKGROUND, MUTED, footer, heat_over, labelled, text_width, write_text
 
 SMALLEST_SCALE = 0.5  # in pixels; without it the noise of a still scene would be drawn as vivid motion
+FLOW_SIDE = 384  # at which flows are computed to be drawn
 
 
 def flow_colours(flow: np.ndarray, fastest: float) -> np.ndarray:
@@ -23,12 +24,15 @@ def flow_colours(flow: np.ndarray, fastest: float) -> np.ndarray:
     return np.rint(255 * cv2.cvtColor(hsv.astype(np.float32), cv2.COLOR_HSV2RGB)).astype(np.uint8)
 
 
-def flow(forecast: FrameForecast, example: int | None = None) -> Still:
+def flow(forecast: MovedPictures, example: int | None = None) -> Still:
     """The last observed frame, the next frame's flow in every future on one scale, and the key to the colours."""
     example = example or 0
-    flows = forecast.flow[example].astype(np.float32)
+    source = pictures.size_of(forecast.last[example])
+    small = pictures.fitted(source, FLOW_SIDE)
+    flows = [next(forecast.flows(example, future, small)) for future in range(forecast.rank.shape[1])]
+    flows = [pictures.scale_flow(each, small, source) for each in flows]
     fastest = max(float(np.percentile(np.linalg.norm(flows, axis=-1), 99.8)), SMALLEST_SCALE)
-    size = cell_size(len(flows) + 2, pictures.size_of(forecast.last[example]))
+    size = cell_size(len(flows) + 2, source)
     cells = [labelled(pictures.resize(forecast.last[example], size), "observed")]
     for future in futures.ranked(forecast, example):
         colours = flow_colours(pictures.resize(flows[future], size), fastest)
@@ -38,10 +42,10 @@ def flow(forecast: FrameForecast, example: int | None = None) -> Still:
     return Still(np.vstack([grid, footer(grid.shape[1], note)]))
 
 
-def spread(forecast: FrameForecast, example: int) -> np.ndarray:
+def spread(forecast: MovedPictures, example: int) -> np.ndarray:
     """[h, w]: the standard deviation over futures of the whole displacement, in source pixels."""
     source = pictures.size_of(forecast.last[example])
-    size = min(source, pictures.size_of(forecast.flow[example, 0]))
+    size = pictures.fitted(source, FLOW_SIDE)
     mean, square = np.zeros((2, size[1], size[0], 2))
     for future, weight in enumerate(futures.weights(forecast, example)):
         total = deque(forecast.flows(example, future, size), maxlen=1)[0] * np.divide(source, size)
@@ -50,7 +54,7 @@ def spread(forecast: FrameForecast, example: int) -> np.ndarray:
     return np.sqrt(np.maximum(square - mean**2, 0).sum(-1)).astype(np.float32)
 
 
-def disagreement(forecast: FrameForecast, example: int | None = None) -> Still:
+def disagreement(forecast: MovedPictures, example: int | None = None) -> Still:
     example = example or 0
     deviation = spread(forecast, example)
     widest = max(float(np.percentile(deviation, 99.8)), SMALLEST_SCALE)

@@ -7,24 +7,33 @@ import numpy as np
 
 from ..core import pictures
 from ..core.forecast import PictureForecast
-from ..tasks.frame_forecast import FrameForecast
+from ..core.parallel import ordered_map
+from ..tasks.frame_forecast import MovedPictures
 from . import futures
 from .grid import cell_size, tile
 from .media import Animation, Still
 from .style import PALETTE, labelled
 
-GRID_FPS = 10  # a third of a second at full speed is over before the eye has found a cell
+GRID_FPS = 10  # at full speed, a future is over before the eye has found its cell
+GRID_SIDE = 1920  # pixels
 PAUSE_FRAMES = 5
 
 
-def grid_video(observed: Iterable[np.ndarray], ahead: dict[str, Iterable[np.ndarray]], fps: float | None) -> Animation:
+def grid_video(
+    observed: Iterable[np.ndarray], ahead: dict[str, Iterable[np.ndarray]], steps: int, fps: float | None
+) -> Animation:
     """Every cell plays the observed frames and then its own future. All pictures have the cell's size."""
+    cells = zip(*ahead.values(), strict=True)
+
+    def next_grid(_: int) -> np.ndarray:
+        return tile([labelled(cell, name, PALETTE[0]) for name, cell in zip(ahead, next(cells), strict=True)])
 
     def frames() -> Iterator[np.ndarray]:
         for picture in observed:
             yield tile([labelled(picture, "observed")] * len(ahead))
-        for step in zip(*ahead.values(), strict=True):
-            yield (grid := tile([labelled(cell, name, PALETTE[0]) for name, cell in zip(ahead, step, strict=True)]))
+        # A thread draws the next steps while the caller encodes this one.
+        for grid in ordered_map(next_grid, range(steps), workers=1):
+            yield grid
         yield from [grid] * PAUSE_FRAMES
 
     return Animation(frames(), min(fps or GRID_FPS, GRID_FPS))
@@ -35,10 +44,11 @@ def grid(forecast: PictureForecast, example: int | None = None) -> Animation:
     size = _cell(forecast, example)
     # The stored history ends with a reduced copy of the last frame, and the futures continue from the sharp one.
     observed = [pictures.resize(frame, size) for frame in (*forecast.observed[example, :-1], forecast.last[example])]
-    return grid_video(observed, _small_futures(forecast, example), futures.steps_per_second(forecast, example))
+    steps = forecast.future_frame.shape[1]
+    return grid_video(observed, _small_futures(forecast, example), steps, futures.steps_per_second(forecast, example))
 
 
-def sheet(forecast: FrameForecast, example: int | None = None) -> Still:
+def sheet(forecast: MovedPictures, example: int | None = None) -> Still:
     """The last step of every future."""
     ahead = _small_futures(forecast, example or 0)
     return Still(tile([labelled(deque(frames, maxlen=1)[0], name) for name, frames in ahead.items()]))
@@ -52,7 +62,7 @@ def each_future(forecast: PictureForecast, example: int | None = None) -> list[A
 
 
 def _cell(forecast: PictureForecast, example: int) -> tuple[int, int]:
-    return cell_size(forecast.rank.shape[1], pictures.size_of(forecast.last[example]))
+    return cell_size(forecast.rank.shape[1], pictures.size_of(forecast.last[example]), GRID_SIDE)
 
 
 def _small_futures(forecast: PictureForecast, example: int) -> dict[str, Iterable[np.ndarray]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..core.forecast import Forecast, PointForecast
+from ..tasks.frame_forecast import MovedPictures
 from . import curves, flow, frames, on_video, paths, skeletons, video
 from .media import Medium
 
@@ -54,4 +55,4 @@ def kind_of(forecast: Forecast) -> str:
     """The forecast's key in VIEWS. A new type of forecast needs only an entry under its own `kind`."""
     if isinstance(forecast, PointForecast):
         return "objects" if forecast.points.shape[3] == 1 else "skeletons"
-    return forecast.kind
+    return "frames" if isinstance(forecast, MovedPictures) else forecast.kind

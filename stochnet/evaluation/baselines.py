@@ -1,17 +1,14 @@
-"""Forecasts that need no training. Each is made from another forecast's past, so it sees what the model saw."""
+"""Forecasts of points that need no training. Each is made from the past that another forecast saw."""
 
 import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..core import pictures
 from ..core.axes import upright
 from ..core.forecast import PointForecast
 from ..core.noise import Draws
 from ..tasks.augmentation.bodies import turns
-from ..tasks.frame_forecast import FrameForecast
-from ..tasks.motion import measure_flow
 
 
 def still(like: PointForecast) -> PointForecast:
@@ -52,14 +49,3 @@ def _moving(like: PointForecast, velocity: np.ndarray) -> PointForecast:
     points = like.past[:, None, -1:] + velocity[:, :, None] * like.steps()[:, None, :, None, None]
     rank = np.zeros(velocity.shape[:2], int)
     return dataclasses.replace(like, points=points, rank=rank, probability=None, scheme=None, draw=None)
-
-
-def last_flow(before: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """The optical flow into each last frame, [N, 1, H, W, 2], at the source's size."""
-    flows = [measure_flow(pictures.grey(a), pictures.grey(b)) for a, b in zip(before, last, strict=True)]
-    return np.stack(flows)[:, None]
-
-
-def flow_extrapolation(still: FrameForecast, flow: np.ndarray, damping: float) -> FrameForecast:
-    """The last flow again, damped. At 0 this is copy-last-frame."""
-    return dataclasses.replace(still, flow=damping * flow)

@@ -9,12 +9,12 @@ import numpy as np
 from ..core.forecast import Forecast
 from ..core.noise import key_of
 from .event_metrics import KINDS, calibration
-from .frame_metrics import psnr
+from .frame_metrics import STEPS, psnr
 from .point_metrics import calibration_error
 
 CURVES = ("topk", "topk_ade", "first_n")
 ALWAYS = (*CURVES, "min_ade", "min_fde", "energy")  # in every row; null where a task does not define them
-POOLED = ("psnr", "best_psnr")
+POOLED = ("psnr", "best_psnr", *STEPS)
 HEADLINES = ("min_ade", "best_psnr", "mmd", "l1")  # the first of these that a row has is the one compared between rows
 RESAMPLES = 1000
 
@@ -55,6 +55,9 @@ class Scores:
             if name in values:
                 curve = np.ma.masked_invalid(values.pop(name)).mean(0).filled(np.nan)
                 metrics[name] = [number(value) for value in np.pad(curve, (0, n - len(curve)), "edge")]
+        if "psnr_by_step" in values:
+            by_clip = [np.bincount(group, step) / np.bincount(group) for step in values.pop("psnr_by_step").T]
+            metrics["psnr_by_step"] = psnr(np.array(by_clip)).mean(1).tolist()
 
         totals = np.array([np.bincount(group, np.nan_to_num(value)) for value in values.values()])
         counts = np.array([np.bincount(group, np.isfinite(value)) for value in values.values()])

@@ -15,9 +15,9 @@ from ..layers.imagenet import load_imagenet
 from ..networks.actions import STREAMS, StreamEncoder, StreamHeads
 from ..networks.network import Tensors
 from ..networks.weights import get_weights, set_weights
+from ..perception.optical_flow import measure_flow
 from ..runs.sources import CACHE
 from ..store.splits import period
-from ..tasks.motion import measure_flow
 from ..tasks.task import Arrays, Windows
 from ..tasks.video import VideoTask
 

@@ -18,6 +18,7 @@ from . import baselines
 from .bootstrap import Scores
 from .dlow import DLow
 from .event_metrics import event_metrics
+from .frame_baselines import STANDING, Pace, last_flow, many_paces, traced_flows
 from .frame_metrics import frame_metrics, psnr, squared_errors
 from .point_metrics import min_ade, point_metrics, scorable
 
@@ -84,12 +85,13 @@ class PointEvaluator(Evaluator):
 
 
 class FrameEvaluator(Evaluator):
-    DAMPINGS = (0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
-    UNTUNED = 0.5
+    LENGTHS = (0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 1.0)
+    PERSISTENCES = (0.4, 0.6, 0.75, 0.85, 0.93, 1.0)
+    UNTUNED = Pace(0.5, 0.85)
     TUNING_EXAMPLES = 150
 
-    def __init__(self, task: FramesTask, horizon: int) -> None:
-        self.task, self.horizon = task, horizon
+    def __init__(self, task: FramesTask, n: int, horizon: int) -> None:
+        self.task, self.n, self.horizon = task, n, horizon
 
     def score(self, forecast: PictureForecast, windows: Windows, with_baselines: bool) -> dict[str, Arrays]:
         frames = self.task.source_frames(windows, -1, self.horizon)
@@ -99,24 +101,31 @@ class FrameEvaluator(Evaluator):
         forecasts = {"": forecast}
         if with_baselines:
             still, flow = self.task.standing(windows, self.horizon), self._flow(frames)
-            forecasts["copy-last-frame"] = baselines.flow_extrapolation(still, flow, 0)
-            forecasts["flow-extrapolation"] = baselines.flow_extrapolation(still, flow, self.damping)
+            forecasts["copy-last-frame"] = traced_flows(still, flow, [STANDING])
+            forecasts["flow-extrapolation"] = traced_flows(still, flow, [self.pace])
+            forecasts["sampled-flow-extrapolation"] = traced_flows(still, flow, many_paces(self.pace, self.n))
         return {name: frame_metrics(each, frames[:, 2:]) for name, each in forecasts.items()}
 
     def _flow(self, frames: np.ndarray) -> np.ndarray:
-        return baselines.last_flow(frames[:, 0 if self.task.config.history > 1 else 1], frames[:, 1])
+        return last_flow(frames[:, 0 if self.task.config.history > 1 else 1], frames[:, 1])
 
     @cached_property
-    def damping(self) -> float:
-        windows = self.task.windows("val").spread(self.TUNING_EXAMPLES)
+    def pace(self) -> Pace:
+        """The length that is best for the next frame, and then the persistence that is best over the horizon."""
+        windows = self.task.windows("val")
         if not len(windows):
             return self.UNTUNED
-        errors = np.array([self._errors_by_damping(window) for window in windows.chunks(1)])
-        by_clip = [psnr(errors[windows.clip == clip].mean(0)) for clip in np.unique(windows.clip)]
-        return self.DAMPINGS[np.mean(by_clip, axis=0).argmax()]
+        pace = self._best([Pace(length, 1.0) for length in self.LENGTHS], windows.spread(self.TUNING_EXAMPLES), 1)
+        if self.horizon == 1:
+            return pace
+        paces = [Pace(pace.length, persistence) for persistence in self.PERSISTENCES]
+        return self._best(paces, windows.spread(self.TUNING_EXAMPLES // 2), self.horizon)
 
-    def _errors_by_damping(self, window: Windows) -> list[float]:
-        frames = self.task.source_frames(window, -1, self.horizon)
-        like, flow = self.task.standing(window, self.horizon), self._flow(frames)
-        damped = (baselines.flow_extrapolation(like, flow, damping) for damping in self.DAMPINGS)
-        return [squared_errors(forecast, frames[:, 2:]).item() for forecast in damped]
+    def _best(self, paces: list[Pace], windows: Windows, horizon: int) -> Pace:
+        errors = np.zeros((len(windows), len(paces), horizon))
+        for index, window in enumerate(windows.chunks(1)):
+            frames = self.task.source_frames(window, -1, horizon)
+            forecast = traced_flows(self.task.standing(window, horizon), self._flow(frames), paces)
+            errors[index] = squared_errors(forecast, frames[:, 2:])[0]
+        by_clip = [psnr(errors[windows.clip == clip].mean(0)) for clip in np.unique(windows.clip)]
+        return paces[np.mean(by_clip, axis=(0, 2)).argmax()]

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.clip import Clip, Dataset
 from ..core.errors import StochnetError
 from ..core.forecast import Forecast, PictureForecast, PointForecast
-from ..tasks.frame_forecast import FrameForecast
+from ..tasks.frame_forecast import MovedPictures
 from ..tasks.frames import FramesConfig, FramesTask
 from ..tasks.points import PointsConfig, PointsTask
 from ..tasks.task import Task, Windows
@@ -52,7 +52,7 @@ def with_truth(forecast: Forecast, dataset: Dataset | None) -> Matched:
             known = scorable(forecast)
     elif isinstance(forecast, PictureForecast) and dataset:
         history, horizon = forecast.observed.shape[1], forecast.future_frame.shape[1]
-        if isinstance(forecast, FrameForecast):
+        if isinstance(forecast, MovedPictures):
             height, width = forecast.last.shape[1:3]
             crop = {"centred": any(forecast.track), "crop_height": height, "crop_width": width}
             task = FramesTask(FramesConfig(history=history, horizon=horizon, stride=4).updated(crop), dataset.clips)
@@ -121,7 +121,7 @@ def _find(forecast: Forecast, task: Task[Any]) -> Windows:
     places = {
         (name, track.id): (index, numbers[id(track)]) for name, (index, clip) in clips.items() for track in clip.tracks
     }
-    if isinstance(forecast, FrameForecast):
+    if isinstance(forecast, MovedPictures):
         places |= {(name, ""): (index, -1) for name, (index, _) in clips.items()}
     found = []
     for source, track in zip(forecast.source, forecast.track, strict=True):

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.errors import StochnetError
 from ..core.forecast import Forecast, PictureForecast
 from ..schemes.scheme import ranks
+from ..tasks.frame_forecast import picture_fields
 from ..tasks.frames import FramesTask
 from ..tasks.points import at_steps
 from ..tasks.task import Task, Windows
@@ -34,8 +35,9 @@ def forecasts_of_function(
         past = task.source_frames(chunk, 1 - task.config.history, 0) if isinstance(task, FramesTask) else still.past
         futures, described = _checked(function(past.copy(), horizon, n), past, horizon, n)
         if isinstance(task, FramesTask):
-            shared = {field.name: getattr(still, field.name) for field in dataclasses.fields(PictureForecast)}
-            yield GivenPictures(given=np.clip(np.round(futures), 0, 255).astype(np.uint8), **shared | described)
+            yield GivenPictures(
+                given=np.clip(np.round(futures), 0, 255).astype(np.uint8), **picture_fields(still) | described
+            )
         else:
             offsets = at_steps(futures - past[:, None, -1:], still.steps())
             yield dataclasses.replace(still, points=still.points + offsets, **described)

@@ -93,7 +93,8 @@ def closest(probability: np.ndarray | None, errors: np.ndarray) -> dict[str, np.
         return {}
     won = errors == errors.min(1, keepdims=True)
     log_loss = -np.log(np.maximum((probability * won).sum(1), 1e-6))
-    return {"claimed": probability, "won": won / won.sum(1, keepdims=True), "log_loss": log_loss}
+    shares = won * (probability + 1e-12)  # futures that tie are one future, however it is divided among them
+    return {"claimed": probability, "won": shares / shares.sum(1, keepdims=True), "log_loss": log_loss}
 
 
 def calibration_error(claimed: np.ndarray, won: np.ndarray, bins: int = 15) -> float:

@@ -26,15 +26,16 @@ def to_json(rows: list[dict[str, Any]]) -> str:
 def to_csv(rows: list[dict[str, Any]]) -> str:
     """The same columns whatever the task; a cell that does not apply is empty."""
     text = io.StringIO()
-    columns = (*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error", *EVENTS, *DLOW)
+    columns = [*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error", *EVENTS, *DLOW]
+    columns += ["sharpness", "psnr_by_step"]
     writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in rows:
         cells = dict(row)
         if "metrics" in row:
             difference = row["difference"] or {}
-            cells |= row["metrics"] | {
-                curve: row["metrics"][curve] and json.dumps(row["metrics"][curve]) for curve in CURVES
+            cells |= {
+                name: json.dumps(each) if isinstance(each, list) else each for name, each in row["metrics"].items()
             }
             cells |= {
                 "headline": headline(row),

@@ -161,7 +161,7 @@ class Scorer:
     def _evaluator(self, examples: Examples) -> Evaluator:
         task, horizon = examples.task, examples.described["horizon"]
         if isinstance(task, FramesTask):
-            return FrameEvaluator(task, horizon)
+            return FrameEvaluator(task, examples.n, horizon)
         if isinstance(task, VideoTask):
             if (key := key_of(examples.fingerprint, task.config.horizon, task.step)) not in self._classifier:
                 self._classifier = {key: classifier_for(task, self.request.classifier, examples.fingerprint)}

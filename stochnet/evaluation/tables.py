@@ -9,13 +9,16 @@ import numpy as np
 
 from ..core.arguments import checked
 from ..core.errors import unknown
+from .frame_metrics import STEPS
 
 Row = dict[str, Any]
 TITLES = dict(min_ade="minADE", min_fde="minFDE", ade="ADE", energy="energy", ece="ECE")
-TITLES |= dict(psnr="PSNR", best_psnr="best PSNR", ssim="SSIM", inception_score="Inception", mmd="MMD", l1="L1")
+TITLES |= dict(psnr="PSNR", best_psnr="best PSNR", ssim="SSIM", sharpness="sharpness")
+TITLES |= {name: f"step {step}" for name, step in STEPS.items()}
+TITLES |= dict(inception_score="Inception", mmd="MMD", l1="L1")
 TITLES |= dict(zone_brier="zone Brier", zone_ece="zone ECE", near_brier="near Brier", near_ece="near ECE")
 TITLES |= dict(dlow_apd="APD", dlow_ade="DLow ADE", dlow_fde="DLow FDE", dlow_mmade="MMADE", dlow_mmfde="MMFDE")
-HIGHER_IS_BETTER = ("dlow_apd", "psnr", "best_psnr", "ssim", "inception_score")
+HIGHER_IS_BETTER = ("dlow_apd", "psnr", "best_psnr", "ssim", "sharpness", *STEPS, "inception_score")
 LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

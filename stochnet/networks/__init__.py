@@ -4,4 +4,4 @@ from ..core.runtime import import_keras
 
 import_keras()
 
-from . import flow, gan, joints, objects, pose  # noqa: E402, F401
+from . import flow, gan, joints, layered, objects, pose  # noqa: E402, F401

@@ -7,8 +7,9 @@ from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
 from ..layers.upsampling import SkipDecoder, double
-from ..tasks.frames import FramesBatch, FramesConfig
+from ..tasks.frames_config import FramesConfig
 from ..tasks.motion import CANDIDATES
+from ..tasks.one_step import FramesBatch
 from .network import Network, Tensors
 
 UNTRAINED_GATES = (0.6,) + (0.0,) * (CANDIDATES - 1)  # so that training starts from damped flow extrapolation

@@ -32,10 +32,10 @@ class Background:
         if not self._samples or seconds - self._sampled >= self._pause(view, seconds):
             self._samples.append(view)
             self._sampled = seconds
-            aligned = [_lit_like(_seen_from(view, sample, view.picture), view.picture) for sample in self._samples]
-            self._median = View(_median(aligned), view.camera)
-            self._noise = View(_median([difference(each, self._median.picture) for each in aligned]), view.camera)
-        background = _lit_like(_seen_from(view, self._median, view.picture), view.picture)
+            aligned = [lit_like(_seen_from(view, sample, view.picture), view.picture) for sample in self._samples]
+            self._median = View(median_of(aligned), view.camera)
+            self._noise = View(median_of([difference(each, self._median.picture) for each in aligned]), view.camera)
+        background = lit_like(_seen_from(view, self._median, view.picture), view.picture)
         return background, _seen_from(view, self._noise, np.zeros_like(self._noise.picture))
 
     def _pause(self, view: View, seconds: float) -> float:
@@ -59,13 +59,13 @@ def _seen_from(view: View, other: View, unseen: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(other.picture, step, size, unseen.copy(), cv2.INTER_LINEAR, cv2.BORDER_TRANSPARENT)
 
 
-def _lit_like(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
+def lit_like(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Cameras change their exposure and their white balance, above all when something large comes in."""
     gain = np.median((other[::12, ::12] + 1.0) / (picture[::12, ::12] + 1.0), axis=(0, 1))
     return picture if (gain == 1).all() else cv2.transform(picture, np.diag(gain))
 
 
-def _median(stack: list[np.ndarray]) -> np.ndarray:
+def median_of(stack: list[np.ndarray]) -> np.ndarray:
     """By half of a bubble sort, which on whole pictures is many times as fast as `np.median`."""
     stack = list(stack)
     middle = len(stack) // 2

@@ -114,10 +114,15 @@ def _corners(grey: np.ndarray, objects: np.ndarray) -> np.ndarray:
     strength = cv2.cornerMinEigenVal(grey, 5)
     for left, top, right, bottom in np.rint(objects + np.array([-6, -6, 6, 6])).clip(0).astype(int):
         strength[top:bottom, left:right] = 0
-    rows, columns = grey.shape[0] // CELL, grey.shape[1] // CELL
-    blocks = strength[: rows * CELL, : columns * CELL].reshape(rows, CELL, columns, CELL)
-    cells = blocks.swapaxes(1, 2).reshape(rows * columns, CELL * CELL)
+    return best_corners(strength, CELL)
+
+
+def best_corners(strength: np.ndarray, cell: int) -> np.ndarray:
+    """From a map of their strengths, the best corner [N, 2] of each square cell that has one."""
+    rows, columns = strength.shape[0] // cell, strength.shape[1] // cell
+    blocks = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
+    cells = blocks.swapaxes(1, 2).reshape(rows * columns, cell * cell)
     row, column = np.divmod(np.arange(len(cells)), max(columns, 1))
-    y, x = np.divmod(cells.argmax(1), CELL)
-    corners = np.column_stack([column * CELL + x, row * CELL + y]).astype(np.float32)
+    y, x = np.divmod(cells.argmax(1), cell)
+    corners = np.column_stack([column * cell + x, row * cell + y]).astype(np.float32)
     return corners[cells.max(1) >= LEAST_CORNER]

@@ -185,6 +185,7 @@ MOCAP = Preset(
 FRAMES = Preset(
     "frames",
     small=dict(
+        network="layers",
         scheme="codebook",
         k=20,
         softening=0.05,
@@ -206,6 +207,7 @@ FRAMES = Preset(
     ),
     paper=dict(
         FULL_INCEPTION | LONG_TRAINING,
+        network="flow",
         scheme="mcbest",
         k=15,
         history=2,

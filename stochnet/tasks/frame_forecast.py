@@ -1,7 +1,8 @@
-"""The frame model's forecast, and its rule for the frames after the first."""
+"""The flow network's forecast, and its rule for the frames after the first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,22 @@ from ..core import pictures
 from ..core.forecast import PictureForecast
 
 
+def picture_fields(forecast: PictureForecast) -> dict[str, Any]:
+    """The fields that all forecasts of pictures have, from which to make one of another kind."""
+    return {field.name: getattr(forecast, field.name) for field in fields(PictureForecast)}
+
+
 @dataclass(kw_only=True)
-class FrameForecast(PictureForecast):
+class MovedPictures(PictureForecast):
+    """Futures that move the pixels of the last frame."""
+
+    def flows(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
+        """For each step, how far each pixel has come since the last observed frame, in pixels of `size`."""
+        raise NotImplementedError
+
+
+@dataclass(kw_only=True)
+class FrameForecast(MovedPictures):
     """Futures of a picture, kept as the last frame and one small flow each; pictures are made on demand."""
 
     kind = "frames"
@@ -21,7 +36,6 @@ class FrameForecast(PictureForecast):
     divergence: float = 0.0  # after the first frame, futures part from the top one faster by this factor
 
     def flows(self, example: int, future: int, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
-        """For each step, the whole displacement since the last observed frame, in pixels of `size`."""
         source_size = pictures.size_of(self.last[example])
         size = size or source_size
         grid = min(size, pictures.size_of(self.flow[example, future]))

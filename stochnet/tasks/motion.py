@@ -1,4 +1,4 @@
-"""The measured past motion that the default frame network is given, so that it need only learn the correction."""
+"""The measured past motion that the flow network is given, so that it need only learn the correction."""
 
 from typing import TypedDict
 
@@ -6,30 +6,11 @@ import cv2
 import numpy as np
 
 from ..core import pictures
+from ..perception.optical_flow import measure_flow
 
-SMALLEST = 32  # OpenCV's DIS needs pictures of about this many pixels each way
 CANDIDATES = 5
 MEASURED = 4  # frames between which flow is measured
 BEATS = 6  # frame changes that make up the rhythm: enough to see the cycle of 25 frames a second shown at 30
-
-
-def measure_flow(before: np.ndarray, after: np.ndarray, finest: int | None = None) -> np.ndarray:
-    """How each pixel of the grey picture `after` has moved since `before`: [H, W, (dx, dy)].
-
-    By default this is OpenCV's medium preset. With `finest`, it is a quicker search that foretells the next frame as
-    well, and that ends on the picture halved so many times.
-    """
-    height, width = after.shape
-    if min(height, width) < SMALLEST:
-        margins = 0, max(0, SMALLEST - height), 0, max(0, SMALLEST - width)
-        before, after = (cv2.copyMakeBorder(picture, *margins, cv2.BORDER_REPLICATE) for picture in (before, after))
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    if finest is not None:
-        search.setFinestScale(finest)
-        search.setPatchStride(4)
-        search.setGradientDescentIterations(12)
-        search.setVariationalRefinementIterations(2)
-    return -search.calc(after, before, None)[:height, :width]  # type: ignore[call-overload]
 
 
 class Motion(TypedDict, total=False):

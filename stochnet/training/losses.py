@@ -9,11 +9,12 @@ from ..core.config import Settings
 from ..layers.basic import Tensor, merge_draws, split_draws
 from ..layers.upsampling import double_smoothly
 from ..layers.warp import warp_error
-from ..tasks.frames import FramesConfig
+from ..tasks.frames_config import FramesConfig
 from ..tasks.points import ErrorSettings
 from ..tasks.pose import PoseConfig
 from ..tasks.spatial import root_joints
 from ..tasks.task import Batch
+from .landing import landing_error
 
 Error = Callable[[Batch, Tensor], Tensor]
 
@@ -38,7 +39,7 @@ def _(config: PoseConfig) -> Error:
 
 @error_for.register
 def _(config: FramesConfig) -> Error:
-    return pixel_error
+    return landing_error if config.layered else pixel_error
 
 
 def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:

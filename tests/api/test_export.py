@@ -122,6 +122,12 @@ def test_a_saved_model_and_a_keras_file_give_the_runs_futures_in_a_fresh_process
     assert cli("export", walks_run, "-o", "saved", "--overwrite").status == 0
 
 
+@pytest.mark.parametrize("name", ["model.tflite", "model.keras", "saved"])
+def test_the_layered_network_is_exported_in_every_format(name, tmp_path):
+    """Export refuses a file that does not give the network's outputs."""
+    assert stochnet.export("frames", tmp_path / name).exists()
+
+
 def test_the_manuals_program_gives_the_bundled_models_futures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(BUNDLED / "tracks" / BUNDLED_FILE, "tracks.tflite")

@@ -5,8 +5,10 @@ import skimage
 from stochnet import StochnetError
 from stochnet.core.forecast import PointForecast
 from stochnet.evaluation.bootstrap import Scores
+from stochnet.evaluation.frame_baselines import Pace, many_paces, traced_flows
 from stochnet.evaluation.frame_metrics import frame_metrics, similarity
-from stochnet.evaluation.point_metrics import calibration_error, point_metrics
+from stochnet.evaluation.functions import GivenPictures
+from stochnet.evaluation.point_metrics import calibration_error, closest, point_metrics
 from stochnet.tasks.frame_forecast import FrameForecast
 
 ONE = {"source": np.array(["a"]), "track": np.array([""]), "frame": np.array([0])}
@@ -63,6 +65,34 @@ def frame_scores(*differences):
 def test_psnr_pools_a_clip_before_the_logarithm_and_stays_finite():
     assert frame_scores(0, 20)["psnr"] == pytest.approx(10 * np.log10(255**2 / 200))
     assert (frame_scores(0)["psnr"], frame_scores(0)["ssim"]) == pytest.approx((100, 1))
+
+
+def test_psnr_is_given_for_each_step_and_sharpness_for_the_last():
+    last = np.random.default_rng(0).integers(50, 100, (1, 16, 16, 3), np.uint8) * 2
+    given = np.stack([last, last, last // 2], 1)
+    fields = {"rank": np.zeros((1, 1), int), "future_frame": np.array([[1, 2, 3]])}
+    forecast, scores = GivenPictures(last=last, observed=last[None], given=given[None], **fields, **ONE), Scores()
+    scores.add(forecast, frame_metrics(forecast, given + np.array([1, 2, 10], np.uint8)[:, None, None, None]))
+    metrics = scores.result(1).row["metrics"]
+    assert metrics["psnr_by_step"] == pytest.approx(20 * np.log10(255 / np.array([1, 2, 10])))
+    assert [metrics["psnr_1"], metrics["psnr_3"]] == pytest.approx(metrics["psnr_by_step"][::2])
+    assert metrics["sharpness"] == pytest.approx(0.5)
+
+
+def test_flow_baselines_follow_a_pan_at_their_paces():
+    last = np.tile(np.arange(0, 240, 4, dtype=np.uint8)[:, None], (1, 8, 1, 3))  # four levels a pixel
+    fields = {"rank": np.zeros((1, 1), int), "future_frame": np.array([[1, 2, 3]])}
+    like = GivenPictures(last=last, observed=last[None], given=last, **fields, **ONE)
+    flow = np.tile(np.array([4, 0], np.float32), (1, 8, 60, 1))
+    paces = many_paces(Pace(1, 0.5), 15)
+    shifts = (last[0, 4, 50, 0] - traced_flows(like, flow, paces).samples[0, :, :, 4, 50, 0]) / 4
+    assert shifts[:2].tolist() == [[4, 6, 7], [0, 0, 0]]
+    assert len(np.unique(shifts, axis=0)) == 15
+
+
+def test_futures_that_tie_count_as_one():
+    found = closest(np.array([[0.9, 0.1, 0]]), np.array([[1, 1, 1]]))
+    assert calibration_error(found["claimed"], found["won"]) == pytest.approx(0, abs=1e-9)
 
 
 def test_ssim_equals_scikit_images():

@@ -44,14 +44,15 @@ def test_one_frame_is_enough(model):
 def test_later_frames_change_nothing(model):
     frames = panning(12)
     other = np.concatenate([frames[:8], 255 - frames[8:]])
-    np.testing.assert_array_equal(model.sample(frames, at=7).flow, model.sample(other, at=7).flow)
+    np.testing.assert_array_equal(model.sample(frames, at=7).samples, model.sample(other, at=7).samples)
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.gif", "clip.png"])
 def test_files_and_folders_come_out_at_their_own_odd_size(model, cli, tmp_path, name):
     written = write_video(tmp_path / name, panning(8), 12)
-    status, out, _ = cli("sample", written, "-n", 3)
+    status, out, err = cli("sample", written, "-n", 3)
     assert (status, out.split()) == (0, ["forecasts/clip/forecast.h5", "forecasts/clip/futures.mp4"])
+    assert err.strip().endswith(f"stochnet sample {written} --detect objects")
     forecast = stochnet.Forecast.load("forecasts/clip/forecast.h5")
     assert forecast.samples.shape[-3:] == (51, 75, 3)
     assert cli("render", "forecasts/clip", "--view", "futures", "-o", "each.mp4").status == 0

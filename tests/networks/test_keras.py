@@ -15,11 +15,13 @@ from stochnet.runs.presets import configure
 import keras  # isort: skip
 
 THIN = {"encoder_width": 0.01, "width": 8, "k": 3}
+FLOW = THIN | {"network": "flow", "encoder_stages": 1}
 BODY = THIN | {"skeleton": "penn-action", "crop_pixels": 16, "speed": 0.1, "latent": 10}
 VIDEO = {"skeleton": "penn-action", "frame_height": 16, "frame_width": 16, "width": 2, "adversary_width": 2}
 NETWORKS = {
     "objects": ("tracks", THIN | {"glimpse_pixels": 8}),
-    "flow": ("frames", THIN | {"crop_height": 17, "crop_width": 24, "scheme": "va", "encoder_stages": 1}),
+    "flow": ("frames", FLOW | {"crop_height": 17, "crop_width": 24, "scheme": "va"}),
+    "layers": ("frames", {"width": 8, "k": 3}),
     "feedforward": ("pose", BODY | {"depth": 2}),
     "recurrent": ("pose", BODY | {"network": "recurrent", "scheme": "va", "lstm_width": 4, "crops": 0}),
     "structural": ("pose", BODY | {"network": "structural", "scheme": "regression", "lstm_width": 4, "crops": 0}),

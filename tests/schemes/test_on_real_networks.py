@@ -20,7 +20,7 @@ from stochnet.training.setup import objective_for
 
 SMALL = {
     "drone": {"horizon": 10, "history": 2, "width": 16, "glimpse_pixels": 16},
-    "frames": {"crop_height": 24, "crop_width": 40, "width": 16, "encoder_width": 0.05, "encoder_stages": 1},
+    "frames": dict(network="flow", crop_height=24, crop_width=40, width=16, encoder_width=0.05, encoder_stages=1),
 }
 
 

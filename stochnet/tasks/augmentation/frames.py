@@ -4,16 +4,8 @@ import cv2
 import numpy as np
 
 from ...core import pictures
-from ...core.config import Settings, Share, setting
 from ...synthetic.moving_layers import Layer, wander
-
-
-class FramesAugmentation(Settings):
-    """Augmentation"""
-
-    imitate: Share = setting(0.0, "The share of examples that imitate other cameras and frame rates")
-    passers_by: Share = setting(0.0, "The share that are a fixed view with generated walkers")
-    blind: Share = setting(0.2, "How often older frames are withheld, so that the model also works from one")
+from ..frames_config import FramesAugmentation
 
 
 def training_crop(
