@@ -16,10 +16,15 @@ MAKER = runpy.run_path(str(FIXTURES / "make.py"))
 VERSIONS = pytest.mark.parametrize("version", sorted(FIXTURES.glob("version-*")), ids=lambda path: path.name)
 
 
-@VERSIONS
-@pytest.mark.parametrize("name", MAKER["RUNS"])
-def test_a_run_gives_the_forecast_that_it_gave_then(version, name, tmp_path):
-    then, now = stochnet.Forecast.load(version / f"{name}-forecast.h5"), MAKER["sample"](name, version)
+def each_of(pattern):
+    return pytest.mark.parametrize(
+        "path", sorted(FIXTURES.glob(f"version-*/{pattern}")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+    )
+
+
+@each_of("*-forecast.h5")
+def test_a_run_gives_the_forecast_that_it_gave_then(path, tmp_path):
+    then, now = stochnet.Forecast.load(path), MAKER["sample"](path.name.partition("-")[0], path.parent)
     np.testing.assert_equal((now.track, now.future_frame, now.rank), (then.track, then.future_frame, then.rank))
     assert np.abs(now.samples.astype(float) - then.samples).mean() < (0.5 if then.samples.dtype == np.uint8 else 0.01)
     assert stochnet.render(then, tmp_path / "picture.png")[0].exists()
@@ -44,3 +49,12 @@ def test_a_checkpoint_resumes_and_its_run_finds_its_data(version, tmp_path, monk
     stochnet.train("tracks", output="objects", resume=True)
     assert run.load("checkpoint.h5")[1]["progress"]["step"] == 4
     assert stochnet.evaluate("objects")[0]["data"] == "simulated"
+
+
+@each_of("*.tflite")
+def test_an_export_gives_its_runs_forecast(path):
+    clips = read_store(path.with_name("bodies.h5")).clips[:1]
+    then = stochnet.Forecast.load(path.with_name(f"{path.stem}-forecast.h5"))
+    np.testing.assert_allclose(
+        stochnet.load(path).sample(clips, n=2, at=12, horizon=2).samples, then.samples, atol=0.01
+    )

@@ -1,9 +1,10 @@
 """Time a stream's update, follow its memory, and time `watch` on a video that is served live on loopback.
 
-    python examples/benchmarks/live.py [--updates 1000000] [--video FILE]
+    python examples/benchmarks/live.py [--updates 1000000] [--objects 50] [--video FILE] [--container flv]
 
 The stream gets 50 wandering boxes at 25 fps, each of which takes a new id about every 10 s. The video is sent as H.264
-in MPEG-TS, at 720p and 25 fps, and a frame's delay is from its last byte being sent to its line being read.
+at 720p and 25 fps, and a frame's delay is from its last byte being sent to its line being read. In MPEG-TS, FFmpeg
+knows that a frame is over only from later ones, which adds to that.
 """
 
 import argparse
@@ -50,9 +51,9 @@ def time_stream(updates, objects):
             seconds.clear()
 
 
-def packets_of(path):
+def packets_of(path, kind):
     file, ends = io.BytesIO(), [0]
-    with av.open(path) as source, av.open(file, "w", format="mpegts", options={"flush_packets": "1"}) as container:
+    with av.open(path) as source, av.open(file, "w", format=kind, options={"flush_packets": "1"}) as container:
         stream = container.add_stream("libx264", FPS, {"tune": "zerolatency", "preset": "veryfast"})
         stream.width, stream.height = SIZE
         for frame in source.decode(video=0):
@@ -61,8 +62,8 @@ def packets_of(path):
     return [file.getvalue()[start:stop] for start, stop in itertools.pairwise(ends)]
 
 
-def time_watch(path):
-    packets, sent, delays = packets_of(path), [], {}
+def time_watch(path, kind):
+    packets, sent, delays = packets_of(path, kind), [], {}
 
     def serve(server):
         with server.accept()[0] as connection:
@@ -94,8 +95,9 @@ if __name__ == "__main__":
     parser.add_argument("--updates", type=int, default=5000)
     parser.add_argument("--objects", type=int, default=OBJECTS)
     parser.add_argument("--video", type=Path)
+    parser.add_argument("--container", choices=("flv", "mpegts"), default="flv")
     arguments = parser.parse_args()
     if arguments.video:
-        time_watch(arguments.video)
+        time_watch(arguments.video, arguments.container)
     else:
         time_stream(arguments.updates, arguments.objects)

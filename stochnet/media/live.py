@@ -177,7 +177,7 @@ class LiveVideo:
         if stream is None or stream.codec_context is None:
             raise Broken("it holds no video")
         is_timed = container.format.name not in UNTIMED
-        self.is_file = bool(container.duration and container.size > 0)
+        self.is_file = bool(container.duration and (container.size or 0) > 0)
         self.fps = self.fps or (float(stream.guessed_rate) if is_timed and stream.guessed_rate else None)
         stream.codec_context.options, stream.codec_context.thread_type = dict(DECODING), "SLICE"
         for packet in itertools.takewhile(lambda _: not self._stopped.is_set(), container.demux(stream)):

@@ -204,6 +204,20 @@ def test_a_slow_reader_gets_the_latest_frames(cli, serve, frames, monkeypatch):
     assert len(lines) + sum(line["dropped"] for line in lines) == lines[-1]["frame"] + 1
 
 
+def test_a_stream_of_unknown_size_is_live(cli, serve, frames, monkeypatch):
+    with av.open(file := io.BytesIO(), "w", format="flv") as container:
+        stream = container.add_stream("libx264", FPS, {"tune": "zerolatency", "preset": "ultrafast"})
+        stream.height, stream.width = frames[0].shape[:2]
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+    data = file.getvalue()
+    url, paths = serve(
+        lambda request, _: play(request, [data[start : start + 4096] for start in range(0, len(data), 4096)][:40])
+    )
+    until(monkeypatch, lambda _: len(paths) > 1)
+    assert lines_of(cli("watch", url, *MOTION))
+
+
 def test_a_file_at_a_url_is_read_whole(cli, serve, frames):
     data = write_video("clip.mp4", frames[:30], FPS).read_bytes()
 

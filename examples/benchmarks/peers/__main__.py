@@ -28,9 +28,8 @@ config = SimpleNamespace(**settings, two_pass=peer.endswith("two-pass"))
 model = MODULES[network](Weights(given.get("weights", given["batch"])), config).to(device)
 forward = torch.compile(model, mode="reduce-overhead" if on_gpu else None) if "compile" in peer else model
 parameters = list(model.parameters())
-optimizer = (
-    None if network == "warp" else torch.optim.AdamW(parameters, 1e-5, weight_decay=config.weight_decay, fused=True)
-)
+decay = settings.get("weight_decay", 0)
+optimizer = None if network == "warp" else torch.optim.AdamW(parameters, 1e-5, weight_decay=decay, fused=True)
 
 
 def step() -> dict[str, torch.Tensor]:
