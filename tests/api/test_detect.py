@@ -251,5 +251,4 @@ def test_a_forecast_is_not_scored_against_another_object_with_its_id():
 
     forecast = stochnet.load("tracks").sample(clip(10, 90), at=20)
     assert stochnet.evaluate(forecast, clip(11, 89))[0]["metrics"]["min_ade"] < 5
-    with pytest.raises(stochnet.StochnetError, match="track '0' is another object"):
-        stochnet.evaluate(forecast, clip(90, 10))
+    assert "track '0' is another object" in stochnet.evaluate(forecast, clip(90, 10))[0]["error"]

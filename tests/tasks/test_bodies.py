@@ -156,7 +156,7 @@ def test_without_frames(caplog):
 
 
 def test_data_without_poses_is_refused():
-    with pytest.raises(StochnetError, match="--pose-model"):
+    with pytest.raises(StochnetError, match="--detect poses"):
         task_of([Clip("cars", [Track("0", np.arange(50), np.ones((50, 1, 2)))])])
 
 

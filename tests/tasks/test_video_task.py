@@ -92,7 +92,7 @@ def test_data_and_sizes_that_cannot_work_are_refused():
         task_of(sliding_square(), horizon=20)
     with pytest.raises(StochnetError, match="has no video"):
         task_of(dataclasses.replace(sliding_square(), video=None))
-    with pytest.raises(StochnetError, match="--pose-model"):
+    with pytest.raises(StochnetError, match="--detect poses"):
         task_of(dataclasses.replace(sliding_square(), tracks=[], skeleton=None))
 
 
