@@ -48,7 +48,7 @@ def _with_pauses(takes: list[np.ndarray], random: np.random.Generator, frames: i
 
 def _swung(arms: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The bones of both arms [T, 4, 3], raised and swung about, together as with a bat, or each by itself."""
-    turns = 0.8 * _wandering(random, len(arms), random.uniform(5, 12), 2, 3)[:, [0, 0, *[random.integers(2)] * 2]]
+    turns = 0.8 * _wandering(random, len(arms), random.uniform(5, 12), 2, 3)[:, np.repeat([0, random.integers(2)], 2)]
     return Rotation.from_rotvec(turns.reshape(-1, 3)).apply(arms.reshape(-1, 3)).reshape(arms.shape)
 
 
@@ -86,7 +86,7 @@ def _drill(standing: np.ndarray, random: np.random.Generator) -> np.ndarray:
     ends[1] = np.where(moves[[0, 1, 2, 2]], ends[1], ends[0])
     if random.random() < 0.3:  # knees that stay drawn up
         ends[:, 0] = ends[0, 0] if moves[0] else random.uniform(0.6, 1.5)
-    squat, bow, lift, bend = np.linspace(*ends, 12).T
+    squat, bow, lift, bend = np.linspace(ends[0], ends[1], 12).T
     bones, sideways = np.repeat(standing[None], 12, axis=0), random.uniform(0, np.pi / 2)
     bones[:, ARMS] = np.linalg.norm(standing[ARMS], axis=-1, keepdims=True) * (0, 0, -1)
     shoulder, across = np.array([-np.cos(sideways), np.sin(sideways), 0]), np.array([1, 0, 0])
