@@ -97,7 +97,10 @@ def test_the_only_private_names_of_keras_in_use_are_those_that_the_scaling_tests
     import re
 
     source = "".join(file.read_text() for file in Path(stochnet.__file__).parent.rglob("*.py"))
-    assert set(re.findall(r"(?:variable|weight|optimizer\)?|layer|part|model|network)\.(_[a-z]\w+)", source)) == {
+    not_of_keras = {"_replace", "_flow"}  # a named tuple's, and the layered frame model's
+    assert set(
+        re.findall(r"(?:variable|weight|optimizer\)?|layer|part|model|network)\.(_[a-z]\w+)", source)
+    ) - not_of_keras == {
         "_value",
         "_all_reduce_sum_gradients",
     }
