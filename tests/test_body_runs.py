@@ -14,6 +14,8 @@ from stochnet.store.splits import assign_splits
 from stochnet.store.store import write_store
 from stochnet.synthetic.poses import EXERCISES, synthetic_poses
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"validations": 1, "validation_examples": 32, "xla": "off"}
 
 

@@ -12,6 +12,8 @@ from stochnet.store.store import write_store
 from stochnet.synthetic.crossings import crossings
 from stochnet.synthetic.poses import synthetic_poses
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = Path(__file__).parents[1] / "examples/papers"
 
 

@@ -19,6 +19,8 @@ from stochnet.store.store import read_store, write_store
 from stochnet.synthetic.poses import synthetic_poses
 from stochnet.tasks.video import VideoTask
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"frame_height": 32, "width": 2, "adversary_width": 2, "validations": 1, "validation_examples": 4, "stride": 20}
 
 

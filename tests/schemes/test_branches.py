@@ -8,6 +8,8 @@ from stochnet.store.splits import assign_splits
 from stochnet.store.store import write_store
 from stochnet.synthetic.crossings import BRANCHES, TURNS, crossings
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"glimpses": 0, "neighbours": 0, "width": 64, "steps": 700, "reverse": 0, "slide": 0, "validations": 2}
 
 

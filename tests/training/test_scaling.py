@@ -14,6 +14,8 @@ import stochnet
 from stochnet.core.cluster import this_worker
 from stochnet.runs.run import CHECKPOINT, LOG, Run
 
+pytestmark = pytest.mark.slow
+
 STEPS = 12  # few, since rounding sooner or later flips a ReLU and the trainings part
 # A small `scale` makes the errors large, so that gradients are clipped, which must happen after they are averaged.
 SETTINGS = {"steps": STEPS, "validations": 3, "batch_size": 16, "validation_examples": 32, "k": 3, "scale": 0.2}
