@@ -105,6 +105,7 @@ def unbroken(tmp_path_factory):
     return stochnet.train("video", output=tmp_path_factory.mktemp("gan") / "run", settings=TINY)
 
 
+@pytest.mark.slow
 def test_a_resumed_training_equals_an_unbroken_one(unbroken, tmp_path):
     def interrupt(entry):
         if entry["step"] == 4:

@@ -30,6 +30,7 @@ def logged(run):
     return len((run / "log.jsonl").read_text().splitlines()) if (run / "log.jsonl").exists() else 0
 
 
+@pytest.mark.slow
 def test_a_training_killed_at_random_moments_ends_like_an_unbroken_one(walks_store, tiny, tmp_path):
     settings = tiny | {"steps": 600, "validations": 30}
     unbroken = stochnet.train("tracks", walks_store, tmp_path / "unbroken", settings=settings)
@@ -54,6 +55,7 @@ def test_a_training_killed_at_random_moments_ends_like_an_unbroken_one(walks_sto
     assert not list(run.glob(".partial*"))
 
 
+@pytest.mark.slow
 def test_jax_and_tensorflow_agree_on_the_same_weights_and_noise(tiny, tmp_path):
     settings = tiny | {"steps": 3, "validations": 1, "horizon": 10, "history": 2, "glimpse_pixels": 16, "k": 3}
     script = (
