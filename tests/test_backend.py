@@ -20,7 +20,6 @@ def test_loss_scaling_keeps_the_update_and_skips_an_overflow():
     layer.build((None, 1))
     layer.kernel.assign([[1.0]])
     optimizer = keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.25), initial_scale=1024.0)
-    optimizer.build(layer.weights)
     group = backend.OptimiserGroup("loss", layer.weights, optimizer)
     step = backend.Step(layer, lambda batch: {"loss": layer(batch["x"])}, [group], xla=False)
     for x in (2, np.inf):

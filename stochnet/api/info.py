@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..core import hdf
+from ..core import cards, hdf
 from ..core.arguments import PathLike, checked
 from ..core.clip import Dataset
 from ..core.config import Config
+from ..core.errors import StochnetError
 from ..core.forecast import Forecast
 from ..core.options import InputOptions
+from ..core.parallel import CORES
 from ..runs.configs import by_owner
 from ..runs.presets import configure, preset_for, presets
 from ..runs.run import CONFIG, WEIGHTS, Run, bundled_names, is_litert
@@ -52,9 +54,26 @@ def _installation() -> dict[str, Any]:
         "python": platform.python_version(),
         **{name: versions.get(name, "not installed") for name in ("keras", "tensorflow", "jax", "ai-edge-litert")},
         "backend": os.environ.get("KERAS_BACKEND", "tensorflow"),
+        **_devices(),
         "presets": list(presets()),
         "bundled models": bundled_names(),
     }
+
+
+def _devices() -> dict[str, Any]:
+    """What training would use. Asking the backend takes seconds, so that is done only if there is a card."""
+    on_cpu = {"devices": f"the CPU, {CORES} cores", "precision": "float32"}
+    if not cards.first_card():
+        return on_cpu | {"gpu": "No NVIDIA card was found."}
+    try:
+        from .. import backend
+    except StochnetError as error:
+        return on_cpu | {"gpu": str(error)}
+    used, advice = backend.gpu(), backend.card_advice()
+    facts = on_cpu
+    if used:
+        facts = {"devices": f"{len(backend.local_devices())} x {used[0]}", "precision": backend.best_precision()}
+    return facts | ({"gpu": advice} if advice else {})
 
 
 def _run(run: Run) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 `on_tensorflow` and `on_jax` offer the same names, and only the one in use is imported.
 """
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core import cards
 from ..core.errors import StochnetError
 from ..core.runtime import import_keras
 
@@ -33,12 +35,20 @@ compile_on_device = _backend.compile_on_device
 from_chief = _backend.from_chief
 fused = _backend.fused
 gpu = _backend.gpu
+local_devices = _backend.local_devices
 replicas = _backend.replicas
 
 
 def best_precision() -> str:
     _, capability = gpu() or ("", 0)
     return "mixed_bfloat16" if capability >= 8 else "mixed_float16" if capability >= 7 else "float32"
+
+
+def uses_xla(setting: str, pays_on_cpu: bool = False) -> bool:
+    """What the setting `xla` comes to. STOCHNET_XLA=off also reaches runs that were trained without that setting."""
+    if "off" in (setting, os.environ.get("STOCHNET_XLA")):
+        return False
+    return bool(gpu()) or pays_on_cpu
 
 
 def steps_per_call(model: keras.Layer) -> int:
@@ -51,6 +61,14 @@ def steps_per_call(model: keras.Layer) -> int:
 def describe() -> str:
     several = f" ({replicas()} devices)" if replicas() > 1 else ""
     return f"{'JAX' if ON_JAX else 'TensorFlow'} on {(gpu() or ('the CPU',))[0]}{several}"
+
+
+def card_advice() -> str | None:
+    """Why the machine's NVIDIA card is not used, or what will go wrong on it."""
+    if used := gpu():
+        return cards.trouble_ahead(used[1], keras.backend.backend())
+    card = cards.first_card()
+    return card and cards.why_unused(card, keras.backend.backend())
 
 
 @contextmanager

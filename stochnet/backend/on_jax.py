@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.cluster import this_worker
 from ..core.errors import StochnetError
-from .common import Function, OptimiserGroup, Tensors, mean_terms, usable
+from .common import Function, OptimiserGroup, Tensors, batch_at, mean_terms, usable
 
 State = dict[int, Any]  # the value of each variable, by its `id`
 
@@ -23,6 +23,10 @@ def gpu() -> tuple[str, float] | None:
     """The first GPU's name and compute capability."""
     device = jax.devices()[0]
     return (device.device_kind, float(device.compute_capability)) if device.platform == "gpu" else None
+
+
+def local_devices() -> list[Any]:
+    return keras.distribution.list_devices()
 
 
 @cache
@@ -53,7 +57,7 @@ def compile_on_device(model: keras.Layer, function: Function, xla: bool) -> Func
 def all_devices(batch_size: int) -> Iterator[None]:
     if this_worker().total > 1:
         raise StochnetError("TF_CONFIG names several workers, which needs KERAS_BACKEND=tensorflow.")
-    devices = usable(keras.distribution.list_devices(), batch_size)
+    devices = usable(local_devices(), batch_size)
     if len(devices) == 1:
         yield
         return
@@ -112,7 +116,7 @@ class Step:
 
         def scaled_loss(own: list[Any], group: OptimiserGroup) -> tuple[Any, Any]:
             with self._scope(before | dict(zip(map(id, group.weights), own, strict=True))) as scope:
-                terms = mean_terms(self._losses, stack, index)
+                terms = mean_terms(self._losses, batch_at(stack, index))
                 loss = group.optimizer.scale_loss(terms[group.loss])
             return loss, (terms, self._values_in(scope))
 
@@ -136,9 +140,9 @@ class Step:
 
 def _descend(group: OptimiserGroup, gradient: list[Any]) -> None:
     """`optimizer.apply` would leak values out of the branches in which float16 training skips an update."""
-    own = group.optimizer.variables
+    own, before = group.optimizer.variables, [weight.value for weight in group.weights]
     weights, state = group.optimizer.stateless_apply(
-        [variable.value for variable in own], gradient, [weight.value for weight in group.weights]
+        [variable.value for variable in own], group.packed(gradient), group.packed(before)
     )
-    for variable, value in zip([*group.weights, *own], [*weights, *state], strict=True):
+    for variable, value in zip([*group.weights, *own], [*group.unpacked(weights), *state], strict=True):
         variable.assign(value)

@@ -1,7 +1,7 @@
 """TensorFlow: graph functions, on one device or on several and several machines through `tf.distribute`."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -11,8 +11,9 @@ import tensorflow as tf
 
 from ..core.cluster import this_worker
 from ..core.errors import StochnetError
-from .common import Function, OptimiserGroup, Tensors, mean_terms, usable
+from .common import Function, OptimiserGroup, Tensors, batch_at, mean_terms, usable
 from .tensorflow_fusing import fused as fused
+from .tensorflow_tuning import tune_xla
 
 tf.get_logger().setLevel("ERROR")
 
@@ -24,12 +25,18 @@ def gpu() -> tuple[str, float] | None:
     """The first GPU's name and compute capability."""
     for device in tf.config.list_physical_devices("GPU"):
         details = tf.config.experimental.get_device_details(device)
-        return details.get("device_name", "GPU"), details.get("compute_capability", (0, 0))[0]
+        major, minor = details.get("compute_capability", (0, 0))
+        return details.get("device_name", "GPU"), major + minor / 10
     return None
+
+
+def local_devices() -> list[Any]:
+    return tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
 
 
 def compile_on_device(model: keras.Layer, function: Function, xla: bool) -> Function:
     """`function` with the model's weights as they are at each call. Its results stay on the device."""
+    tune_xla()
     return tf.function(function, jit_compile=xla, autograph=False)
 
 
@@ -42,16 +49,26 @@ def _cluster_strategy() -> tf.distribute.Strategy:
         raise StochnetError(f"Training on several workers must be the first use of TensorFlow. {error}") from error
 
 
+@cache
+def _mirrored_strategy(count: int) -> tf.distribute.Strategy:
+    """TensorFlow remembers every sum across devices by a key, and crashes if a key comes again with another shape.
+
+    Each new strategy counts its keys from the start. So there is one for each number of devices, with keys of its own.
+    """
+
+    class Mirrored(tf.distribute.MirroredStrategy):
+        _collective_key_base = 1000 * count
+
+    return Mirrored(local_devices()[:count])
+
+
 @contextmanager
 def all_devices(batch_size: int) -> Iterator[None]:
     """Weights and steps made in this block are mirrored on every device of every worker."""
     if this_worker().total == 1:
-        devices = usable(tf.config.list_logical_devices("GPU" if gpu() else "CPU"), batch_size)
-        if len(devices) == 1:
+        count = len(usable(local_devices(), batch_size))
+        with _mirrored_strategy(count).scope() if count > 1 else nullcontext():
             yield
-        else:
-            with tf.distribute.MirroredStrategy(devices).scope():
-                yield
         return
     try:
         with _cluster_strategy().scope():
@@ -80,6 +97,7 @@ class Step:
     """One update of every optimiser group. `losses` gives named terms per example; a call returns their means."""
 
     def __init__(self, model: keras.Layer, losses: Function, groups: list[OptimiserGroup], xla: bool) -> None:
+        tune_xla()
         self._model, self._losses, self._groups = model, losses, groups
         self._strategy = tf.distribute.get_strategy() if tf.distribute.has_strategy() else None
         self._compiled = tf.function(self._steps, jit_compile=xla and not self._strategy, autograph=False)
@@ -126,35 +144,42 @@ class Step:
         )[1]
 
     def _step(self, stack: Tensors, index: Any) -> Tensors:
-        gradients, terms = self._gradients(stack, index)
+        gradients, terms = self._gradients(batch_at(stack, index))
         self._descend(gradients)
         return terms
 
-    def _gradients(self, stack: Tensors, index: Any) -> tuple[list[list[Any]], Tensors]:
+    def _gradients(self, batch: Tensors) -> tuple[list[list[Any]], Tensors]:
         """All gradients are taken before any weight moves."""
         with tf.GradientTape(persistent=len(self._groups) > 1) as tape:
-            terms = mean_terms(self._losses, stack, index)
+            terms = mean_terms(self._losses, batch)
             scaled = [group.optimizer.scale_loss(terms[group.loss]) for group in self._groups]
         gradients = [
             tape.gradient(loss, [weight.value for weight in group.weights], unconnected_gradients="zero")
             for loss, group in zip(scaled, self._groups, strict=True)
         ]
-        return [[tf.convert_to_tensor(part) for part in gradient] for gradient in gradients], terms
+        return [
+            group.packed(list(map(tf.convert_to_tensor, gradient)))
+            for gradient, group in zip(gradients, self._groups, strict=True)
+        ], terms
 
     def _descend(self, gradients: list[list[Any]]) -> None:
         for gradient, group in zip(gradients, self._groups, strict=True):
-            group.optimizer.apply(gradient, group.weights)
+            group.bundle.assign(group.packed([weight.value for weight in group.weights])[-1])
+            group.optimizer.apply(gradient, group.trained)
+            for place, value in group.unbundled(tf.convert_to_tensor(group.bundle.value)).items():
+                group.weights[place].assign(value)
 
-    def _gradients_and_statistics(self, stack: Tensors, index: Any) -> tuple[Any, Tensors, dict[int, Any]]:
+    def _gradients_and_statistics(self, batch: Tensors) -> tuple[Any, Tensors, dict[int, Any]]:
         """Updates of running statistics are returned and not made, since making one involves the other devices."""
         with keras.StatelessScope() as scope:
-            gradients, terms = self._gradients(stack, index)
+            gradients, terms = self._gradients(batch)
         updates = enumerate(map(scope.get_current_value, self._model.non_trainable_variables))
         return gradients, terms, {place: value for place, value in updates if value is not None}
 
     def _mirrored_step(self, stack: Tensors, index: Any) -> Tensors:
         def on_each_device(stack: Tensors) -> Tensors:
-            own = self._own_gradients(stack, index)
+            # Sliced outside the compiled part, which XLA would otherwise compile again for each index.
+            own = self._own_gradients(batch_at(stack, index))
             gradients, terms, statistics = tf.distribute.get_replica_context().all_reduce("MEAN", own)
             for place, value in statistics.items():
                 self._model.non_trainable_variables[place].assign(value)

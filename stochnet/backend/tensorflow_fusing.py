@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .tensorflow_tuning import tune_xla
+
 _in_fused_function = ContextVar("in_fused_function", default=False)
 
 
@@ -41,6 +43,7 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
         on_gpu = tf.config.list_physical_devices("GPU")
         if tf.executing_eagerly() or on_gpu or _in_fused_function.get() or not shapes_known:
             return function(*arguments, **options)
+        tune_xla()
         result = forward(
             *tf.nest.map_structure(lambda leaf: tf.stop_gradient(leaf) if _is_float(leaf) else leaf, given)
         )

@@ -55,7 +55,7 @@ class ActionClassifier:
         network({stream: keras.KerasTensor((1, *array.shape)) for stream, array in streams(blank).items()})
         if encoder == "imagenet":
             load_imagenet(network.inception)
-        self._encoder = backend.compile_forward(network, network, xla=bool(backend.gpu()))
+        self._encoder = backend.compile_forward(network, network, backend.uses_xla(task.config.xla))
         self.heads(self._encode([blank]))
         self._heads = backend.compile_forward(self.heads, self.heads, xla=False)
 
@@ -116,7 +116,6 @@ class ActionClassifier:
             return {"loss": -ops.sum(truth * ops.log_softmax(logits), axis=(1, 2))}
 
         optimizer = keras.optimizers.Adam(1e-3, weight_decay=1.0)
-        optimizer.build(self.heads.trainable_variables)
         group = backend.OptimiserGroup("loss", self.heads.trainable_variables, optimizer)
         step, random, kept = backend.Step(self.heads, losses, [group], False), np.random.default_rng(0), []
         features, labels = self._standardised(training[0]), training[1]

@@ -35,7 +35,7 @@ class Forecaster:
     def forward(self) -> Callable[[Batch], Arrays]:
         from .. import backend
 
-        return backend.compile_forward(self.network, self.network, xla=bool(backend.gpu()))
+        return backend.compile_forward(self.network, self.network, backend.uses_xla(self.config.xla))
 
     def check(self) -> None:
         """Refuse if it cannot forecast from the past alone."""

@@ -1,6 +1,7 @@
 """Training batches: made ahead and in parallel, in stacks, and moved to the device before their turn."""
 
 import math
+import multiprocessing
 import sys
 from collections.abc import Callable, Generator, Iterable
 from functools import lru_cache
@@ -71,4 +72,5 @@ class Loader:
 
 def processes_needed() -> int:
     """Threads keep up with a CPU. To feed a GPU they would queue for the interpreter, so processes are forked."""
-    return min(CORES - 1, 32) if backend.gpu() and sys.platform == "linux" else 0
+    may_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon  # as a Pool's workers are
+    return min(CORES - 1, 32) if backend.gpu() and may_fork else 0

@@ -33,9 +33,7 @@ class Objective(ABC):
     @property
     def xla(self) -> bool:
         """On a CPU, XLA speeds up small dense networks and slows down convolutions."""
-        if self.config.xla == "auto":
-            return bool(backend.gpu()) or not self.model.convolutional
-        return self.config.xla == "on"
+        return backend.uses_xla(self.config.xla, pays_on_cpu=self.config.xla == "on" or not self.model.convolutional)
 
     def start(self, run: Run) -> None:  # noqa: B027 (most start from random weights)
         """Set the weights that a new training begins with."""
@@ -64,12 +62,11 @@ class Objective(ABC):
     def group(self, loss: str, weights: list[keras.Variable], optimizer: Any) -> backend.OptimiserGroup:
         if self.model.compute_dtype == "float16":
             optimizer = keras.optimizers.LossScaleOptimizer(optimizer, initial_scale=2.0**10)
-        optimizer.build(weights)
         return backend.OptimiserGroup(loss, weights, optimizer)
 
     def compile_for_validation(self, function: backend.Function) -> Callable[[Batch], Arrays]:
         """On a CPU, XLA would take longer to compile it than it would save."""
-        return backend.compile_forward(self.model, function, self.xla and bool(backend.gpu()))
+        return backend.compile_forward(self.model, function, backend.uses_xla(self.config.xla))
 
     def over_validation(self, function: Callable[[Batch], Arrays], batches: Sequence[Batch]) -> Arrays:
         """A function's results per example, each example once."""

@@ -7,6 +7,7 @@ from functools import singledispatch
 from typing import Any
 
 from .. import backend
+from ..core.progress import log
 from ..tasks.bodies import BodiesTask
 from ..tasks.task import Task
 from ..tasks.video import VideoTask
@@ -29,5 +30,7 @@ objective_for.register(VideoTask, AdversarialObjective)
 @contextmanager
 def trainer_for(task: Task[Any]) -> Iterator[Trainer]:
     with backend.all_devices(task.config.batch_size), backend.memory_advice("Lower batch_size, or k, with --set."):
+        if advice := backend.card_advice():
+            log.warning(advice)
         random.seed(task.config.seed)  # every initialiser takes its seed from here
         yield Trainer(objective_for(task))

@@ -131,7 +131,10 @@ class Trainer:
         elif not self.progress.step:
             self.objective.start(self.run)
         if this_worker().total > 1:
-            for variable in (*self.model.weights, *self._optimizer_variables().values()):
+            for variable in (
+                *self.model.weights,
+                *(each for group in self.groups for each in group.optimizer.variables),
+            ):
                 variable.assign(backend.from_chief(np.array(variable.numpy())))
 
     def _read_terms(self) -> None:
@@ -178,16 +181,16 @@ class Trainer:
         self._callbacks.after_validation(progress.log)
         set_weights(self.model, current)
 
-    def _optimizer_variables(self) -> dict[str, Any]:
+    def _optimiser_state(self) -> Arrays:
         return {
-            f"optimizer:{group.loss}.{index}": variable
+            f"optimizer:{group.loss}.{index}": array
             for group in self.groups
-            for index, variable in enumerate(group.optimizer.variables)
+            for index, array in enumerate(group.get_state())
         }
 
     def _checkpoint(self) -> None:
         arrays = get_weights(self.model) | {f"average:{name}": value for name, value in self._average_on_host().items()}
-        arrays |= {name: np.array(variable.numpy()) for name, variable in self._optimizer_variables().items()}
+        arrays |= self._optimiser_state()
         if not all(np.isfinite(array).all() for array in arrays.values()):
             self._refuse_non_finite({"weights": math.nan})
         self.run.save_log(self.progress.log)
@@ -197,8 +200,8 @@ class Trainer:
         arrays, header = self.run.load(CHECKPOINT)
         with hdf.reading(self.run.path / CHECKPOINT, (KeyError, ValueError)):
             set_weights(self.model, arrays)
-            for name, variable in self._optimizer_variables().items():
-                variable.assign(arrays[name])
+            for group in self.groups:
+                group.set_state([arrays[f"optimizer:{group.loss}.{index}"] for index in range(len(group.get_state()))])
             self.average = {
                 name.removeprefix("average:"): value for name, value in arrays.items() if name.startswith("average:")
             }
