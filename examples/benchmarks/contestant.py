@@ -31,9 +31,18 @@ def seconds_each(call: Callable[[], Any], wait: Callable[[Any], Any], seconds: f
             return spent / calls
 
 
-def serve(call: Callable[[], Any], wait: Callable[[Any], Any], steps: int = 1, **facts: Any) -> None:
+def serve(
+    call: Callable[[], Any],
+    wait: Callable[[Any], Any],
+    steps: int = 1,
+    tune: Callable[[], None] | None = None,
+    **facts: Any,
+) -> None:
+    """`tune` is called before the first burst, when the other sides are idle."""
     say(**facts)
-    for line in sys.stdin:
+    for number, line in enumerate(sys.stdin):
+        if tune and not number:
+            tune()
         say(seconds=seconds_each(call, wait, json.loads(line)) / steps)
 
 

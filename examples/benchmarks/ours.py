@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from cases import NETWORKS, WARP_SHAPE
+from constants import constants_of
 from contestant import hand_over, say, seconds_each, serve
 
 from stochnet import backend
@@ -69,7 +70,7 @@ def step(network: str, size: str, handover: Path) -> None:
     trainer = UNTIL_EXIT.enter_context(trainer_for(task))
     settings = {name: value for name, value in trainer.config if np.isscalar(value)}
     batch = {name: stack[0] for name, stack in Loader(trainer.objective, LOG_EVERY).stack(range(1)).items()}
-    hand_over(handover, weights=get_weights(trainer.model), batch=batch, settings=settings)
+    hand_over(handover, weights=get_weights(trainer.model) | constants_of(task.config), batch=batch, settings=settings)
     call, depth = bare_step(trainer)
     terms = call(1)  # type: ignore[call-arg]
     losses = {group.loss: float(terms[group.loss]) for group in trainer.groups}

@@ -15,6 +15,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -47,21 +49,38 @@ class Side:
     def burst(self, seconds: float) -> Row:
         with suppress(BrokenPipeError):  # then there is no answer either
             print(seconds, file=self.process.stdin, flush=True)
-        if "error" in (answer := self.answer()):
+        if "error" in (answer := self.answer(time.monotonic() + 60 + 10 * seconds)):
             self.facts = answer
         return answer
 
-    def answer(self) -> Row:
-        for line in self.process.stdout or ():
-            if line.startswith("{"):
-                return json.loads(line)
+    def answer(self, deadline: float) -> Row:
+        """A side that has not answered by then is stopped, so that it does not hold up or disturb the others."""
+        timer = threading.Timer(max(1, deadline - time.monotonic()), self.process.kill)
+        timer.start()
+        try:
+            for line in self.process.stdout or ():
+                if line.startswith("{"):
+                    return json.loads(line)
+        finally:
+            timer.cancel()
         self.log.seek(0)
-        return {"error": self.log.read()[-1500:].strip() or f"it ended with status {self.process.wait()}"}
+        return {"error": f"it ended with status {self.process.wait()}. {self.log.read()[-800:].strip()}"}
 
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
         self.log.close()
+
+
+def peers_of(row: str, options: argparse.Namespace) -> list[str]:
+    """By default, those that may be the strongest: two-pass where it applies, and on a GPU only compiled."""
+    two_pass = row in NETWORKS and NETWORKS[row].best_of_k
+    strongest = [COMPILED[two_pass]] if shutil.which("nvidia-smi") else [EAGER[two_pass], COMPILED[two_pass]]
+    return [
+        peer
+        for peer in options.peers or strongest + ADDONS
+        if (row == "warp" and options.addons if peer in ADDONS else two_pass or "two-pass" not in peer)
+    ]
 
 
 def sides_of(row: str, options: argparse.Namespace, folder: Path) -> dict[str, Side]:
@@ -70,12 +89,9 @@ def sides_of(row: str, options: argparse.Namespace, folder: Path) -> dict[str, S
     if row.startswith("train:"):
         return {"ours": Side(sys.executable, "ours.py", "training", row[6:], size, options.stores.resolve())}
     sides = {"ours": Side(sys.executable, "ours.py", "warp" if row == "warp" else "step", row, size, handover)}
-    for peer in options.peers:
-        if peer in ADDONS:
-            if row == "warp" and options.addons:
-                sides[peer] = Side(options.addons.absolute(), "addons.py", peer, handover)
-        elif "two-pass" not in peer or (row in NETWORKS and NETWORKS[row].best_of_k):
-            sides[peer] = Side(sys.executable, "-m", "peers", row, peer, handover)
+    for peer in peers_of(row, options):
+        command = [options.addons.absolute(), "addons.py"] if peer in ADDONS else [sys.executable, "-m", "peers", row]
+        sides[peer] = Side(*command, peer, handover)
     return sides
 
 
@@ -110,17 +126,27 @@ def against_bare_step(name: str, side: Side, seconds: float) -> Row:
     return row | {"speedup": peer_ms / ours_ms, "ours_ms": ours_ms, "peer_ms": peer_ms} | side.facts
 
 
-def measure(row: str, options: argparse.Namespace) -> Iterator[Row]:
+def measure(rows: list[str], options: argparse.Namespace) -> Iterator[Row]:
+    """All sides of these rows prepare at once. None is timed before the last is ready."""
     with ExitStack() as stack:
-        sides = sides_of(row, options, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        for side in sides.values():
-            stack.enter_context(closing(side))
-        for side in sides.values():
-            side.facts = sides["ours"].facts if "error" in sides["ours"].facts else side.answer()
-        if row.startswith("train:"):
-            yield against_bare_step(row, sides["ours"], 2 * options.seconds)
-        else:
-            yield from compared(row, sides, options.seconds)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        started, by_row = time.monotonic(), {}
+        for row in rows:
+            by_row[row] = sides_of(row, options, folder)
+            for side in by_row[row].values():
+                stack.enter_context(closing(side))
+        for sides in by_row.values():
+            for side in sides.values():
+                failed = "error" in sides["ours"].facts
+                side.facts = sides["ours"].facts if failed else side.answer(started + options.patience)
+        print(f"{', '.join(rows)}: ready after {time.monotonic() - started:.0f} s", file=sys.stderr, flush=True)
+        for row, sides in by_row.items():
+            if row.startswith("train:"):
+                yield against_bare_step(row, sides["ours"], 2 * options.seconds)
+            else:
+                yield from compared(row, sides, options.seconds)
+            for side in sides.values():
+                side.close()
 
 
 def line(row: Row) -> str:
@@ -135,17 +161,19 @@ def line(row: Row) -> str:
 
 
 def main() -> None:
-    usual = EAGER + COMPILED * bool(shutil.which("nvidia-smi")) + ADDONS  # compiling for a CPU takes many minutes
     known = [*ROWS, *(row + PAPER for row in ROWS if row.startswith(("flow", "train:")))]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=known, default=ROWS, metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument("--peers", nargs="+", choices=EAGER + COMPILED + ADDONS, default=usual)
+    parser.add_argument("--peers", nargs="+", choices=EAGER + COMPILED + ADDONS, help="by default the strongest")
     parser.add_argument("--addons", type=Path, metavar="PYTHON", help="an interpreter that has TensorFlow Addons")
     parser.add_argument("--stores", type=Path, default=Path("data"), help="holds PRESET.h5; else data is simulated")
     parser.add_argument("--seconds", type=float, default=2, help="for which each side is timed")
+    parser.add_argument("--together", type=int, default=1, help="rows that prepare at once, where there are many cores")
+    parser.add_argument("--patience", type=float, default=1800, help="seconds that a side may take to prepare")
     parser.add_argument("--json", action="store_true", help=JSON_HELP)
     options = parser.parse_args()
-    report((row for name in options.only for row in measure(name, options)), line, options.json)
+    groups = (options.only[first : first + options.together] for first in range(0, len(options.only), options.together))
+    report((row for rows in groups for row in measure(rows, options)), line, options.json)
 
 
 if __name__ == "__main__":

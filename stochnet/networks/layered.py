@@ -15,6 +15,7 @@ GUIDES = np.array([0, 1, 2, 3, 6, 13, 32, 60])  # frames ago: a future velocity 
 ANCHORS = np.array([1, 2, 3, 5, 10, 20, 60])  # frames ahead at which the mixes are given; they blend in between
 UNTRAINED_MIX = np.array([0.45, 0.15, 0.1, 0.15, 0, 0, 0]) * np.array([[1], [0.5], [0.3]])  # for shift, zoom and turn
 UNTRAINED_BENDS = np.array([0.5, 0.5, 0.1])
+FRESH = np.array([1, 1, 0.3, 0.3, 1, 1, 1])  # the scale of the rates that the decoder adds to those mixes
 
 _spans = np.diff(PAST) * ((PAST[:-1] >= GUIDES[:-1, None]) & (PAST[1:] <= GUIDES[1:, None]))
 TO_GUIDES = _spans / _spans.sum(1, keepdims=True)
@@ -68,7 +69,7 @@ class PathNetwork(Network, name="layers"):
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
         """[B, K, LAYERS, KNOTS, CHANNELS], as `tasks/layered/paths.py` describes them."""
         draws = latents.shape[1]
-        own = ops.reshape(ops.matmul(latents, _constant(_dealt(self.settings.latent))), (-1, draws, LAYERS, 2 * OWN))
+        own = ops.reshape(ops.matmul(latents, _constant(dealt(self.settings.latent))), (-1, draws, LAYERS, 2 * OWN))
         hidden = ops.relu(context["layers"][:, None] + self.from_latent(own))
         output = ops.reshape(through(self.decoder, hidden), (-1, draws, LAYERS, len(ANCHORS), UNTRAINED_MIX.size + 7))
 
@@ -79,7 +80,7 @@ class PathNetwork(Network, name="layers"):
             )
             for kind, axes in enumerate((slice(0, 2), slice(2, 3), slice(3, 4)))
         ]
-        fresh = output[..., -7:] * _constant([1, 1, 0.3, 0.3, 1, 1, 1])
+        fresh = output[..., -7:] * _constant(FRESH)
         rates = ops.concatenate(
             [ops.concatenate(mixes, -1) + fresh[..., :4], fresh[..., 4:] + _constant(UNTRAINED_BENDS)], -1
         )
@@ -114,7 +115,7 @@ def _softly_within(vectors: Tensor, limit: Tensor) -> Tensor:
     return vectors * limit / ops.sqrt(ops.sqrt(ops.square(squared) + ops.square(allowed) + 1e-8))
 
 
-def _dealt(latent: int) -> np.ndarray:
+def dealt(latent: int) -> np.ndarray:
     """The matrix that gives each layer the scene's numbers of z, and then its own. Those of a short z repeat."""
     own = OWN + np.arange(LAYERS * OWN).reshape(LAYERS, OWN)
     if latent > 2 * OWN:

@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .layers import Batch, GaussianHead, Inception, SkipDecoder, Weights, conv, exact, flat, linear, pictures, relu
-from .schemes import Gaussian, draw, kl, point_error, velocities
+from .schemes import Gaussian, draw, kl, point_error, squashed, velocities
 
-State = list[tuple[Tensor, Tensor] | None]
+State = tuple[Tensor, Tensor] | None  # h and c, [layers, B, F]
 
 
-def squashed(vectors: Tensor) -> Tensor:
-    length = (vectors.square().sum(-1, keepdim=True) + 1e-6).sqrt()
-    return vectors * length.log1p() / length
+def described(poses: Tensor, steps: Tensor) -> Tensor:
+    """`steps` are counted in the data's typical step."""
+    return torch.cat([2 * poses[..., :-1], 2 * squashed(steps), poses[..., -1:]], -1)
 
 
 class Body(nn.Module):
@@ -25,7 +25,7 @@ class Body(nn.Module):
         self.posterior_head = GaussianHead(weights["posterior_head"])
 
     def described(self, poses: Tensor, steps: Tensor) -> Tensor:
-        return torch.cat([2 * poses[..., :2], 2 * squashed(steps / self.config.speed), poses[..., 2:]], -1)
+        return described(poses, steps / self.config.speed)
 
     def future(self, batch: Batch) -> Tensor:
         last, mask = batch["past"][:, -1:], batch["mask"][..., None]
@@ -38,7 +38,7 @@ class Body(nn.Module):
 
     def error(self, batch: Batch, steps: Tensor) -> Tensor:
         """Of one draw's velocities [B, T, J, 2]."""
-        return point_error(batch, steps.cumsum(1)[:, None] * self.config.speed, self.config.error)[:, 0]
+        return point_error(batch, steps.cumsum(1)[:, None] * self.config.speed, self.config)[:, 0]
 
 
 class Joints(Body):
@@ -73,34 +73,48 @@ class Joints(Body):
         return {"loss": (error + 2 * self.config.nu * kl(posterior, self.prior(summary))).mean()}
 
 
-def lstm_cell(weights: Weights) -> nn.LSTMCell:
-    kernel, bias = weights.tensor("kernel"), weights.tensor("bias")
-    cell = nn.LSTMCell(len(kernel), len(bias) // 4)
-    recurrent = weights.tensor("recurrent_kernel")
-    cell.load_state_dict({"weight_ih": kernel.T, "weight_hh": recurrent.T, "bias_ih": bias, "bias_hh": 0 * bias})
-    return cell
+def lstm(cells: list[Weights]) -> nn.LSTM:
+    inputs, gates = cells[0].tensor("kernel").shape
+    layers, state = nn.LSTM(inputs, gates // 4, len(cells), batch_first=True), {}
+    for level, cell in enumerate(cells):
+        kernel, recurrent, bias = map(cell.tensor, ("kernel", "recurrent_kernel", "bias"))
+        own = {"weight_ih": kernel.T, "weight_hh": recurrent.T, "bias_ih": bias, "bias_hh": 0 * bias}
+        state |= {f"{name}_l{level}": value for name, value in own.items()}
+    layers.load_state_dict(state)
+    return layers
 
 
 class Recurrent(nn.Module):
-    """Cells, since the sequences have 2 to 5 steps, and the decoder is fed its own output where a joint is unknown."""
-
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.encoder = relu(linear(weights["encoder"]))
-        self.cells = nn.ModuleList(map(lstm_cell, weights["cells"]["cells"]))
+        self.encoder, self.lstm = relu(linear(weights["encoder"])), lstm(list(weights["cells"]["cells"]))
         self.decoder = linear(weights["decoder"]) if "decoder" in weights else None
 
     def forward(self, sequence: Tensor, state: State) -> tuple[Tensor, State]:
         """Features [B, T, F] to velocities [B, T, J, 2], or without a decoder to the last top layer."""
-        state, tops = list(state), []
-        for features in self.encoder(sequence).unbind(1):
-            for level, cell in enumerate(self.cells):
-                state[level] = after = cell(features, state[level])
-                features = after[0]
-            tops.append(features)
-        if self.decoder is None:
-            return tops[-1], state
-        return exact(self.decoder, torch.stack(tops, 1)).unflatten(-1, (-1, 2)), state
+        tops, state = self.lstm(self.encoder(sequence), state)
+        return tops[:, -1] if self.decoder is None else exact(self.decoder, tops).unflatten(-1, (-1, 2)), state
+
+
+class Stepwise(nn.Module):
+    """The same for a decoder that is fed its own output. Cells can be compiled, which `nn.LSTM` cannot."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.encoder, self.decoder = relu(linear(weights["encoder"])), linear(weights["decoder"])
+        self.cells = nn.ModuleList()
+        for own in weights["cells"]["cells"]:
+            whole = lstm([own])
+            self.cells.append(cell := nn.LSTMCell(whole.input_size, whole.hidden_size))
+            cell.load_state_dict({name.removesuffix("_l0"): value for name, value in whole.state_dict().items()})
+
+    def forward(self, features: Tensor, states: list[State]) -> Tensor:
+        """It moves `states`, one for each cell, a step on."""
+        features = self.encoder(features)
+        for level, cell in enumerate(self.cells):
+            states[level] = after = cell(features, states[level])
+            features = after[0]
+        return exact(self.decoder, features).unflatten(-1, (-1, 2))
 
 
 def alexnet(weights: Weights) -> nn.Sequential:
@@ -124,14 +138,14 @@ class PoseVae(Body):
         super().__init__(weights, config)
         self.alexnet, self.scene = alexnet(weights["alexnet"]), relu(linear(weights["scene"]))
         self.past_encoder, self.past_decoder = Recurrent(weights["past_encoder"]), Recurrent(weights["past_decoder"])
-        self.future_decoder = Recurrent(weights["future_decoder"])
+        self.future_decoder = Stepwise(weights["future_decoder"])
 
     def forward(self, batch: Batch) -> Batch:
         config, past = self.config, batch["past"]
         scene = self.scene(flat(self.alexnet(pictures(batch["crops"])))) * batch["pictured"][:, None]
         steps = velocities(past)
         seen = torch.cat([self.described(past, steps).flatten(2), scene[:, None].expand(-1, config.history, -1)], -1)
-        summary, state = self.past_encoder(seen, [None] * config.lstm_layers)
+        summary, state = self.past_encoder(seen, None)
 
         backwards = past.flip(1)
         moved, known = backwards[:, 1:] - backwards[:, :1], backwards[:, 1:, :, 2] * backwards[:, :1, :, 2]
@@ -142,12 +156,13 @@ class PoseVae(Body):
         posterior = self.posterior(future, summary, batch)
         latents = draw(posterior, batch["noise"]).view(len(past), config.horizon, -1)
         place, present, step, decoded = past[:, -1, :, :2], past[:, -1, :, 2:], steps[:, -1], []
+        states = list(zip(*state, strict=True))
         for latent, truth in zip(latents.unbind(1), future[:, 1:].unbind(1), strict=True):
-            described = self.described(torch.cat([place, present], -1), step).flatten(1)
-            velocity, state = self.future_decoder(torch.cat([described, latent], -1)[:, None], state)
+            seen = self.described(torch.cat([place, present], -1), step).flatten(1)
+            velocity = self.future_decoder(torch.cat([seen, latent], -1), states)
             decoded.append(velocity)
-            step = torch.where(truth[..., 2:] > 0, truth[..., :2] - place, velocity[:, 0] * config.speed * present)
+            step = torch.where(truth[..., 2:] > 0, truth[..., :2] - place, velocity * config.speed * present)
             place = place + step
         standard = torch.zeros_like(posterior[0]), torch.ones_like(posterior[0])
-        error = self.error(batch, torch.cat(decoded, 1))
+        error = self.error(batch, torch.stack(decoded, 1))
         return {"loss": (error + 2 * config.nu * kl(posterior, standard) + past_error).mean()}

@@ -1,6 +1,7 @@
 """PyTorch layers filled with our weights, and the encoder and decoder that several networks share."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,6 +51,34 @@ def conv(weights: Weights, stride: int = 1) -> nn.Module:
 
 def relu(layer: nn.Module) -> nn.Module:
     return nn.Sequential(layer, nn.ReLU(inplace=True))
+
+
+def stack(weights: Weights) -> nn.Module:
+    return nn.Sequential(*(relu(linear(layer)) for layer in weights))
+
+
+def layer_norm(weights: Weights) -> nn.Module:
+    layer = nn.LayerNorm(len(weights.tensor("gamma")), eps=1e-3)
+    layer.load_state_dict({"weight": weights.tensor("gamma"), "bias": weights.tensor("beta")})
+    return layer
+
+
+class Residual(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(layer_norm(weights[0]), linear(weights[1]), nn.GELU(), linear(weights[2]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.layers(features)
+
+
+def constants(weights: Weights) -> Any:
+    """Those of constants.py, as a module's buffers."""
+    holder = nn.Module()
+    for path in weights.arrays:
+        if path.startswith("constants."):
+            holder.register_buffer(path.removeprefix("constants."), weights.tensor(path))
+    return holder
 
 
 def halve(features: Tensor) -> Tensor:

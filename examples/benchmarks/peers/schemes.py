@@ -1,13 +1,17 @@
 """The schemes and errors that the peers train under."""
 
 from collections.abc import Callable
+from statistics import NormalDist
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
-from .layers import Batch
+from .layers import Batch, Weights, exact, linear, relu
 
 Gaussian = tuple[Tensor, Tensor]
+Errors = Callable[[Tensor], Tensor]  # from latents [B, K, d] to the errors [B, K] of their futures
 
 
 def draw(gaussian: Gaussian, noise: Tensor) -> Tensor:
@@ -19,7 +23,7 @@ def kl(own: Gaussian, other: Gaussian) -> Tensor:
     return ((other[1] / own[1]).log() + (spread - 1) / 2).sum(-1)
 
 
-def best_of_k(errors: Callable[[Tensor], Tensor], latents: Tensor, two_pass: bool) -> Tensor:
+def best_of_k(errors: Errors, latents: Tensor, two_pass: bool) -> Tensor:
     if not two_pass:
         return errors(latents).min(1).values.mean()
     with torch.no_grad():
@@ -27,18 +31,55 @@ def best_of_k(errors: Callable[[Tensor], Tensor], latents: Tensor, two_pass: boo
     return errors(latents.take_along_dim(winner[:, None, None], 1)).mean()
 
 
-def point_error(batch: Batch, offsets: Tensor, kind: str) -> Tensor:
+class Codebook(nn.Module):
+    def __init__(self, weights: Weights, config: Any) -> None:
+        super().__init__()
+        self.config, self.codes = config, nn.Parameter(weights.tensor("codes"))
+        self.hidden, self.head = relu(linear(weights["classifier"][0])), linear(weights["classifier"][1])
+        self.stray_below = NormalDist().inv_cdf(config.stray) if config.stray else None
+
+    def forward(self, errors: Errors, summary: Tensor, batch: Batch, prior: Gaussian | None = None) -> Tensor:
+        config, noise = self.config, batch["noise"]
+        latents = draw(prior, self.codes) if prior else self.codes.expand(len(summary), -1, -1)
+        with torch.set_grad_enabled(not config.two_pass):
+            every = errors(latents)
+        logits = exact(self.head, self.hidden(summary))
+        if config.anchored:
+            logits = torch.cat([logits[:, 1:].amax(1, keepdim=True) + F.softplus(logits[:, :1]), logits[:, 1:]], 1)
+        softening = config.softening * (1 - 2 * batch["progress"]).relu()[:, None]
+        winner = (every * (softening * noise[..., 0]).exp()).argmin(1)
+        if config.stray:
+            winner = torch.where(noise[:, 0, 1] < self.stray_below, noise[..., 0].argmax(1), winner)
+        trained = torch.stack([winner, logits.argmax(1)], 1) if config.central else winner[:, None]
+        error = errors(latents.take_along_dim(trained[..., None], 1)) if config.two_pass else every.gather(1, trained)
+        return (error[:, 0] + config.central * error[:, -1]).mean() + 0.05 * F.cross_entropy(logits, every.argmin(1))
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    return (values * mask[:, None]).sum((2, 3)) / mask.sum((1, 2)).clamp(min=1)[:, None]
+
+
+def over_steps(distance: Tensor, mask: Tensor, final_weight: float) -> Tensor:
+    return masked_mean(distance, mask) + final_weight * masked_mean(distance[:, :, -1:], mask[:, -1:])
+
+
+def point_error(batch: Batch, offsets: Tensor, config: Any) -> Tensor:
     """Offsets [B, K, T, J, 2] to errors [B, K]."""
     miss, mask, unit = offsets - batch["target"][:, None], batch["mask"], batch["unit"][:, None]
-    if kind == "velocity":
-        mask = torch.cat([mask[:, :1], mask[:, 1:] * mask[:, :-1]], 1)
-        errors, unit = miss.diff(dim=2, prepend=torch.zeros_like(miss[:, :, :1])).square().sum(-1), unit.square()
-    else:
-        errors = (miss.square().sum(-1) + 1e-6).sqrt()
-    return (errors * mask[:, None]).sum((2, 3)) / mask.sum((1, 2)).clamp(min=1)[:, None] * unit
+    if config.error == "distance":
+        return over_steps((miss.square().sum(-1) + 1e-6).sqrt(), mask, config.final_weight) * unit
+    squared = miss.diff(dim=2, prepend=torch.zeros_like(miss[:, :, :1])).square().sum(-1)
+    return masked_mean(squared, torch.cat([mask[:, :1], mask[:, 1:] * mask[:, :-1]], 1)) * unit.square()
 
 
-def velocities(paths: Tensor) -> Tensor:
-    """The step into each of points [B, T, ..., (x, y, present)]; zero unless both its ends are present."""
-    earlier = torch.cat([torch.zeros_like(paths[:, :1]), paths[:, :-1]], 1)
-    return (paths[..., :2] - earlier[..., :2]) * paths[..., 2:] * earlier[..., 2:]
+def velocities(paths: Tensor, axis: int = 1) -> Tensor:
+    """The step into each of points (x, y, ..., present) along an axis; zero unless both its ends are present."""
+    earlier = torch.cat(
+        [torch.zeros_like(paths.narrow(axis, 0, 1)), paths.narrow(axis, 0, paths.shape[axis] - 1)], axis
+    )
+    return (paths[..., :-1] - earlier[..., :-1]) * paths[..., -1:] * earlier[..., -1:]
+
+
+def squashed(vectors: Tensor) -> Tensor:
+    length = (vectors.square().sum(-1, keepdim=True) + 1e-6).sqrt()
+    return vectors * length.log1p() / length

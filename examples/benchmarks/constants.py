@@ -1,0 +1,28 @@
+"""The fixed tables of our networks, which the peers take along with the weights."""
+
+from typing import Any
+
+import numpy as np
+
+from stochnet.networks import layered, pose
+from stochnet.tasks.layered.paths import KNOTS, NEAREST
+from stochnet.tasks.layered.scene import TIMED
+from stochnet.tasks.layered.truth import TOLERANCE
+from stochnet.tasks.skeleton_video import limbs_of
+from stochnet.tasks.spatial import root_joints
+
+
+def constants_of(config: Any) -> dict[str, np.ndarray]:
+    tables: dict[str, Any] = {}
+    if config.network_name == "layers":
+        tables = {"to_guides": layered.TO_GUIDES, "to_knots": layered.TO_KNOTS, "mix": layered.UNTRAINED_MIX}
+        tables |= {"timed_to_knots": layered.TIMED_TO_KNOTS, "later": KNOTS > TIMED, "bends": layered.UNTRAINED_BENDS}
+        tables |= {"fresh": layered.FRESH, "dealt": layered.dealt(config.latent).argmax(0)}
+        tables |= {"nearest": NEAREST, "tolerance": TOLERANCE}
+    elif config.network_name == "feedforward":
+        tables = {"basis": pose.smooth_basis(config.horizon, config.basis), "roots": root_joints(config.skeleton)}
+        tables["spans"] = pose.doubling_spans(config.history)
+    elif config.task == "video":
+        tables = {"limbs": list(limbs_of(config.skeleton))}
+    arrays = {f"constants.{name}": np.asarray(table) for name, table in tables.items()}
+    return {name: array if array.dtype.kind == "i" else array.astype(np.float32) for name, array in arrays.items()}
