@@ -11,8 +11,9 @@ Futures = Annotated[int, typer.Option("-n", help="Futures per example.")]
 Draw = Annotated[
     str | None,
     typer.Option(
-        metavar="modes|random|noisy",
-        help="Representative futures with probabilities, independent draws, or a pose regression plus noise.",
+        metavar="modes|random|scenes|noisy",
+        help="Representative futures with probabilities, independent draws, futures of all objects together, "
+        "or a pose regression plus noise.",
     ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]

@@ -48,14 +48,15 @@ def print_settings(title: str, groups: dict[str, dict[str, dict[str, Any]]]) -> 
 
 def print_results(rows: list[dict[str, Any]]) -> None:
     """One table for each set of examples."""
-    from stochnet.evaluation.tables import TITLES, by_examples, label
+    from stochnet.evaluation.tables import by_examples, label, titles_for
 
     console = stdout()
     for title, members in by_examples(rows):
-        cells = [_cells(row, TITLES) for row in members]
+        titles = titles_for(members)
+        cells = [_cells(row, titles) for row in members]
         if len({row["n"] for row in members}) > 1:
             cells = [texts | {"n": str(row["n"])} for row, texts in zip(members, cells, strict=True)]
-        order = ["n", *TITLES.values(), "top-1", "top-4", "difference (95%)"]
+        order = ["n", *titles.values(), "top-1", "top-4", "difference (95%)"]
         columns = [name for name in order if any(name in row for row in cells)]
         if console.width < 110:
             columns = [name for name in columns if name not in ("difference (95%)", "ECE", "top-1")]

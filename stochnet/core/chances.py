@@ -24,7 +24,8 @@ class Outlook:
     paths: np.ndarray  # [N, n, J, 1 + T]
     weights: np.ndarray  # [N, n]
     seconds: np.ndarray  # [N, 1 + T]; NaN at an unknown rate
-    moment: np.ndarray  # [N]: a number that the examples of one source and frame share
+    moments: list[np.ndarray]  # the examples of each source and frame
+    joint: bool  # whether future k of a moment's examples is one future of their scene
 
     def entering(self, polygon: np.ndarray, within: float | None = None) -> Chances:
         """[N]. A body is in a zone if any of its joints is."""
@@ -34,17 +35,23 @@ class Outlook:
         return self._summed(example, len(steps), example, steps[example, future], self.weights[example, future], within)
 
     def meeting(self, distance: float, within: float | None = None) -> tuple[np.ndarray, Chances]:
-        """The pairs of examples [P, 2] that may meet, each once. Their futures count as independent."""
+        """The pairs of examples [P, 2] that may meet, each once."""
         known = np.isfinite(self.paths)
         with np.errstate(invalid="ignore"):
             centres = np.where(known, self.paths, 0).sum(2) / known.sum(2)
         bounds, found = bounds_of(centres), []
         for pairs in self._pairs_in_reach(centres, distance):
             first, second = pairs.T
-            pair, own, other = np.nonzero(overlap(bounds[first, :, None], bounds[second, None], distance))
+            if self.joint:
+                pair, own = np.nonzero(overlap(bounds[first], bounds[second], distance))
+                other = own
+            else:
+                pair, own, other = np.nonzero(overlap(bounds[first, :, None], bounds[second, None], distance))
             first, second = first[pair], second[pair]
             steps = meeting_steps(centres[first, own] - centres[second, other], distance)
-            weights, meets = self.weights[first, own] * self.weights[second, other], np.isfinite(steps)
+            weights, meets = self.weights[first, own], np.isfinite(steps)
+            if not self.joint:
+                weights = weights * self.weights[second, other]
             chances = self._summed(pair[meets], len(pairs), first[meets], steps[meets], weights[meets], within)
             found.append([each[chances.probability > 0] for each in (pairs, *chances)])
         pairs, probability, seconds = (np.concatenate(column) for column in zip(*found, strict=True))
@@ -53,9 +60,8 @@ class Outlook:
     def _pairs_in_reach(self, centres: np.ndarray, distance: float) -> Iterator[np.ndarray]:
         """A few at a time. All the futures of one of the two must not lie far from all those of the other."""
         bounds = bounds_of(centres.reshape(len(centres), centres.shape[1] * centres.shape[2]))
-        order, size = np.argsort(self.moment, kind="stable"), max(1, AT_ONCE // centres.shape[1] ** 2)
-        pairs = []
-        for members in np.split(order, np.flatnonzero(np.diff(self.moment[order])) + 1):
+        size, pairs = max(1, AT_ONCE // centres.shape[1] ** (1 if self.joint else 2)), []
+        for members in self.moments:
             in_reach = overlap(bounds[members, None], bounds[members], distance)
             pairs.append(members[np.argwhere(np.triu(in_reach, 1))])
         every = np.concatenate(pairs)

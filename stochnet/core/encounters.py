@@ -40,6 +40,13 @@ def meeting_steps(offsets: np.ndarray, distance: float) -> np.ndarray:
     return _earliest(np.where(c <= 0, 0, np.where((share >= 0) & (share <= 1), share, np.inf)))
 
 
+def closest_approach(offsets: np.ndarray) -> np.ndarray:
+    """[...]: the least length of offsets [..., T], also between their steps. NaN is left out."""
+    starts, moves = offsets[..., :-1], np.diff(offsets)
+    along = -(starts.real * moves.real + starts.imag * moves.imag) / (moves.real**2 + moves.imag**2 + 1e-20)
+    return np.fmin.reduce(np.abs(starts + along.clip(0, 1) * moves), -1)
+
+
 def bounds_of(paths: np.ndarray) -> np.ndarray:
     """[..., 4]: the left, top, right and bottom of the points along the last axis. NaN is left out."""
     reductions = [(reduce, axis) for reduce in (np.fmin.reduce, np.fmax.reduce) for axis in (paths.real, paths.imag)]

@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def moments_of(source: np.ndarray, frame: np.ndarray) -> list[np.ndarray]:
+    """The places of the examples that share a source and a frame, for each such moment."""
+    order = np.lexsort((frame, source))
+    source, frame = source[order], frame[order]
+    return np.split(order, 1 + np.flatnonzero((source[1:] != source[:-1]) | (frame[1:] != frame[:-1])))
+
+
 @dataclass(kw_only=True)
 class Forecast:
     """n futures for each of N examples. docs/python.md lists the fields."""
@@ -31,7 +38,7 @@ class Forecast:
 
     task: str = ""
     scheme: str | None = None
-    draw: str | None = None  # "modes" or "random"
+    draw: str | None = None  # "modes", "random", "noisy" or "scenes"
     units: str = "px"
     source: np.ndarray  # str [N]: the clip's name
     track: np.ndarray  # str [N]; empty for a bare video
@@ -63,6 +70,10 @@ class Forecast:
     def take(self, examples: np.ndarray | slice) -> Self:
         chosen: dict[str, Any] = {name: array[examples] for name, array in self._arrays().items()}
         return dataclasses.replace(self, **chosen)
+
+    def moments(self) -> list[np.ndarray]:
+        """The examples of each source and frame."""
+        return moments_of(self.source, self.frame)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -152,7 +163,8 @@ class PointForecast(Forecast):
     def chance_near(self, distance: Any, within: float | None = None) -> np.ndarray:
         """[N, N]: the chance that two objects are within a distance of each other at some time.
 
-        It is 0 on the diagonal, and for two examples that are not of one source and frame.
+        It is 0 on the diagonal, and for two examples that are not of one source and frame. Under
+        `draw="scenes"` a future meets only those of its own scene. Otherwise the objects count as independent.
         """
         if 8 * len(self) ** 2 > limits.ARRAY_BYTES:
             raise StochnetError(f"{len(self):,} examples have too many pairs. Take one moment, or use `--near`.")
@@ -167,9 +179,8 @@ class PointForecast(Forecast):
         now = self._on_the_ground(self.past[:, None, -1:]) if self.past.shape[1] else points[:, :, :1]
         paths = np.concatenate([np.broadcast_to(now, points[:, :, :1].shape), points], axis=2).swapaxes(2, 3)
         weights = np.full(self.rank.shape, 1 / self.rank.shape[1]) if self.probability is None else self.probability
-        moments = np.unique(self.source, return_inverse=True)[1] + 1j * self.frame
         seconds = np.column_stack([np.zeros(len(self)), self.seconds()])
-        return Outlook(paths, weights, seconds, np.unique(moments, return_inverse=True)[1])
+        return Outlook(paths, weights, seconds, self.moments(), self.draw == "scenes")
 
     def _on_the_ground(self, points: np.ndarray) -> np.ndarray:
         """[N, n, T, J, D] as complex numbers [N, n, T, J], without the axis that is up in each example's source."""
@@ -203,6 +214,12 @@ class PointForecast(Forecast):
         if self.dimensions == 3:
             columns["z"] = self.points[example, future, step, joint, 2]
         return pd.DataFrame(columns)
+
+    def until(self, horizon: int) -> Self:
+        """Only the first steps."""
+        by_step = ("truth", "future_frame", "future_step", "future_seconds")
+        cut: dict[str, Any] = {name: array[:, :horizon] for name, array in self._arrays().items() if name in by_step}
+        return dataclasses.replace(self, points=self.points[:, :, :horizon], **cut)
 
     def top(self, n: int) -> Self:
         """Each example's n top-ranked futures, in the order drawn."""

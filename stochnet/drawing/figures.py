@@ -32,6 +32,7 @@ class Figure:
     futures: np.ndarray  # [n, T], as offsets from `place`
     weights: np.ndarray  # [n]
     ahead: np.ndarray  # [T]: the seconds of each step; NaN where the rate is unknown
+    in_scenes: bool = False  # whether its futures are parts of whole scenes
     colour: Colour = COLOURS[0]
     routes: list[Route] = field(default_factory=list)
     percent_seconds: float = -np.inf
@@ -45,9 +46,8 @@ class Figure:
                 before.percent_seconds,
                 self.seconds - before.seconds,
             )
-        self.routes = routes.updated(
-            before.routes if before else [], self.futures, self.weights, Sight(self.size, self.room), elapsed
-        )
+        earlier, sight = before.routes if before else [], Sight(self.size, self.room)
+        self.routes = routes.updated(earlier, self.futures, self.weights, sight, elapsed, self.in_scenes)
         is_stale = any(abs(100 * route.chance - route.percent) > STALE_PERCENT for route in self.routes)
         if is_stale or self.seconds - self.percent_seconds >= PERCENT_SECONDS:
             self.percent_seconds = self.seconds
@@ -86,6 +86,7 @@ def figures_of(
             futures=_while_in_sight(paths[example, top] - places[example]),
             weights=weights[top] / weights[top].sum(),
             ahead=ahead[example],
+            in_scenes=forecast.draw == "scenes",
         )
         figures.append(figure)
     return figures

@@ -45,7 +45,9 @@ class Sight:
         return points / beyond.max(-1, initial=1)
 
 
-def updated(routes: list[Route], futures: np.ndarray, weights: np.ndarray, sight: Sight, elapsed: float) -> list[Route]:
+def updated(
+    routes: list[Route], futures: np.ndarray, weights: np.ndarray, sight: Sight, elapsed: float, in_scenes: bool = False
+) -> list[Route]:
     """The routes after another forecast, likeliest first. Their chances never add up to more than 1."""
     share = 1 - np.exp(-elapsed / STEADY_SECONDS) if routes else 1.0
     seeds = np.concatenate([np.reshape([route.path for route in routes], (-1, futures.shape[1])), futures])
@@ -58,7 +60,8 @@ def updated(routes: list[Route], futures: np.ndarray, weights: np.ndarray, sight
         members = holds[seed] * free
         if not (chance := members.sum()) > 0:
             break
-        path = members @ futures / chance
+        # The mean of passing someone on the left and on the right would go through them.
+        path = futures[members.argmax()] if in_scenes else members @ futures / chance
         if seed < len(routes):
             route = following[seed]
             route.path, route.chance = route.path + share * (path - route.path), route.chance + share * chance

@@ -19,6 +19,7 @@ from ..inference.forecaster import Forecaster
 from ..inference.request import Request
 from ..store.leaks import leaks
 from ..store.splits import period
+from ..tasks.objects import ObjectsTask
 from ..tasks.points import PointsTask
 from ..tasks.task import Task, Windows
 from .forecast_files import on_windows, with_truth
@@ -81,7 +82,7 @@ def examples_for(config: Config, dataset: Dataset, request: EvaluationRequest) -
             f"{task.config.horizon} future steps. `--split all` uses every example."
         )
     windows = windows.spread(request.most or len(windows))
-    if request.near:  # objects can only be paired if those of one moment come together
+    if request.near or isinstance(task, ObjectsTask):  # objects can only be paired if those of one moment come together
         windows = windows[np.lexsort((windows.frame, windows.clip))]
     described = {"data": task.data_name(dataset.name), "split": split, "history": config.history, "horizon": horizon}
     return Examples(task, windows, dataset.fingerprint, request.n, described, left_out)
@@ -141,9 +142,8 @@ def case_of_forecast(forecast: Forecast, dataset: Dataset | None, request: Evalu
         "horizon": forecast.future_frame.shape[1],
     }
     fingerprint = dataset.fingerprint if dataset else str(key_of(vars(forecast)["past"], vars(forecast)["truth"]))
-    return _case_of(
-        forecast, Examples(task, windows, fingerprint, forecast.rank.shape[1], described), bool(request.near)
-    )
+    examples = Examples(task, windows, fingerprint, forecast.rank.shape[1], described)
+    return _case_of(forecast, examples, by_moment=isinstance(forecast, PointForecast))
 
 
 def _case_of(forecast: Forecast, examples: Examples, by_moment: bool = False) -> Case:

@@ -21,6 +21,7 @@ from .event_metrics import event_metrics
 from .frame_baselines import STANDING, Pace, last_flow, many_paces, traced_flows
 from .frame_metrics import frame_metrics, psnr, squared_errors
 from .point_metrics import min_ade, point_metrics, scorable
+from .scene_metrics import scene_metrics
 
 
 class Evaluator(ABC):
@@ -62,6 +63,8 @@ class PointEvaluator(Evaluator):
 
     def _metrics(self, forecast: PointForecast) -> Arrays:
         metrics = point_metrics(forecast) | event_metrics(forecast, self.questions)
+        if not forecast.skeleton:
+            metrics |= scene_metrics(forecast, self.questions.near)
         return metrics | self.dlow.metrics(forecast) if self.dlow else metrics
 
     def _sampled(self, like: PointForecast, turn: float, pace: float) -> PointForecast:

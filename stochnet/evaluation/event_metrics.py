@@ -48,9 +48,11 @@ def _near_metrics(claimed: Outlook, true: Outlook, distance: float) -> dict[str,
     happened[place[len(claimed_pairs) :]], already[place[len(claimed_pairs) :]] = 1, facts.seconds == 0
 
     def by_example(values: np.ndarray) -> np.ndarray:
-        return np.bincount(pairs.ravel(), np.repeat(values, 2), len(true.moment))
+        return np.bincount(pairs.ravel(), np.repeat(values, 2), len(true.paths))
 
-    others = np.bincount(true.moment)[true.moment] - 1 - by_example(already)
+    others = -1 - by_example(already)
+    for members in true.moments:
+        others[members] += len(members)
     totals = by_example(np.square(chances - happened) * ~already)
     return _metrics("near", totals, others, chances[~already], happened[~already])
 

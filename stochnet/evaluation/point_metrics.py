@@ -6,6 +6,9 @@ from ..core.errors import StochnetError
 from ..core.forecast import PointForecast
 from ..tasks.points import both_ends
 
+MISS_METRES = 2.0  # as in the Argoverse benchmark
+LEAST_LOG_DENSITY = -20  # as in Trajectron's scorer, so that one far miss does not decide the mean
+
 
 def scored(forecast: PointForecast) -> np.ndarray:
     """The steps and joints [N, T, J] that count: those known both then and at the last observed step."""
@@ -41,16 +44,25 @@ def _misses(forecast: PointForecast, mask: np.ndarray) -> np.ndarray:
     return miss
 
 
-def min_ade(forecast: PointForecast) -> np.ndarray:
+def displacement_errors(forecast: PointForecast) -> tuple[np.ndarray, np.ndarray]:
+    """The ADE and the FDE [N, n] of each future."""
     mask = scored(forecast)
-    return _mean(_length(_misses(forecast, mask)), mask).min(1)
+    return _ade_and_fde(_misses(forecast, mask), mask)
+
+
+def _ade_and_fde(miss: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distance = _length(miss)
+    return _mean(distance, mask), _mean(distance[:, :, -1:], mask[:, -1:])
+
+
+def min_ade(forecast: PointForecast) -> np.ndarray:
+    return displacement_errors(forecast)[0].min(1)
 
 
 def point_metrics(forecast: PointForecast) -> dict[str, np.ndarray]:
     mask = scored(forecast)
     miss = _misses(forecast, mask)
-    distance = _length(miss)
-    ade, fde = _mean(distance, mask), _mean(distance[:, :, -1:], mask[:, -1:])
+    ade, fde = _ade_and_fde(miss, mask)
     velocity_error = _mean(_length(np.diff(miss, axis=2, prepend=np.float32(0))), both_ends(mask))
 
     examples, n = ade.shape
@@ -74,7 +86,28 @@ def point_metrics(forecast: PointForecast) -> dict[str, np.ndarray]:
     }
     if forecast.skeleton and forecast.skeleton.limbs:
         metrics["limb_error"] = (weights * _limb_error(forecast, mask, np.array(forecast.skeleton.limbs))).sum(1)
+    if not forecast.skeleton and forecast.units == "m":
+        metrics["miss_rate"] = (fde.min(1) > MISS_METRES).astype(float)
+    if not forecast.skeleton and n > 2:
+        metrics["kde_nll"] = -_mean(_log_density(miss, weights)[:, None], mask)[:, 0]
     return metrics | closest(forecast.probability, ade)
+
+
+def _log_density(miss: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[N, T, 1] at the truth, of a Gaussian kernel density estimate over the futures at each step, by Scott's rule."""
+    x, y = np.moveaxis(miss[:, :, :, 0].astype(float), -1, 0)
+    weights = weights[..., None]
+    squares = np.square(weights).sum(1, keepdims=True)  # 1 over the effective number of futures
+    across, down = (each - (weights * each).sum(1, keepdims=True) for each in (x, y))
+    with np.errstate(all="ignore"):
+        xx, xy, yy = (
+            (weights * product).sum(1, keepdims=True) * squares ** (1 / 3) / (1 - squares)
+            for product in (across * across, across * down, down * down)
+        )
+        determinant = xx * yy - xy**2
+        kernels = np.exp((2 * xy * x * y - yy * x**2 - xx * y**2) / (2 * determinant)) / np.sqrt(determinant)
+        # Futures that lie on one line have no density, and get the floor.
+        return np.fmax(np.log((weights * kernels).sum(1) / (2 * np.pi)), LEAST_LOG_DENSITY)[..., None]
 
 
 def _limb_error(forecast: PointForecast, mask: np.ndarray, limbs: np.ndarray) -> np.ndarray:

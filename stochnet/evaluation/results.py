@@ -27,7 +27,7 @@ def to_csv(rows: list[dict[str, Any]]) -> str:
     """The same columns whatever the task; a cell that does not apply is empty."""
     text = io.StringIO()
     columns = [*DESCRIPTION, *METRICS, *VIDEO, *COMPARISON, *CURVES, "error", *EVENTS, *DLOW]
-    columns += ["sharpness", "psnr_by_step"]
+    columns += ["sharpness", "psnr_by_step", "miss_rate", "kde_nll", "jade", "jfde", "collisions", "true_collisions"]
     writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in rows:

@@ -141,7 +141,7 @@ class Scorer:
         scores, start = defaultdict[str, Scores](evaluator.scores), 0
         if self.request.questions and not isinstance(evaluator, PointEvaluator):
             raise StochnetError("--zones and --near need forecasts of tracks, and these are pictures.")
-        for forecast in whole_moments(case.forecasts) if self.request.near else case.forecasts:
+        for forecast in whole_moments(case.forecasts) if isinstance(evaluator, PointEvaluator) else case.forecasts:
             windows = examples.windows and examples.windows[start : start + len(forecast)]
             start += len(forecast)
             for who, metrics in evaluator.score(forecast, windows, with_baselines).items():

@@ -18,6 +18,7 @@ TITLES |= {name: f"step {step}" for name, step in STEPS.items()}
 TITLES |= dict(inception_score="Inception", mmd="MMD", l1="L1")
 TITLES |= dict(zone_brier="zone Brier", zone_ece="zone ECE", near_brier="near Brier", near_ece="near ECE")
 TITLES |= dict(dlow_apd="APD", dlow_ade="DLow ADE", dlow_fde="DLow FDE", dlow_mmade="MMADE", dlow_mmfde="MMFDE")
+SCENE_TITLES = dict(jade="JADE", jfde="JFDE", collisions="collisions", true_collisions="in truth")
 HIGHER_IS_BETTER = ("dlow_apd", "psnr", "best_psnr", "ssim", "sharpness", *STEPS, "inception_score")
 LATEX = {
     "\\": r"\textbackslash{}",
@@ -46,6 +47,11 @@ def _title(rows: list[Row]) -> str:
     if accuracy := rows[0].get("classifier_accuracy"):
         title += f"; classifier {rows[0]['classifier']}, test accuracy {accuracy:.4g}"
     return title
+
+
+def titles_for(rows: list[Row]) -> dict[str, str]:
+    """The columns of a table. Other rows have the metrics of scenes too, but only show them beside a row of scenes."""
+    return TITLES | SCENE_TITLES if any(row["draw"] == "scenes" for row in rows) else TITLES
 
 
 def label(row: Row) -> str:
@@ -101,13 +107,15 @@ def _cells(rows: list[Row]) -> tuple[list[str], list[list[tuple[str, bool]]]]:
         header.append("n")
         for line, system in zip(lines, systems, strict=True):
             line.append((str(system[0]["n"]), False))
-    for metric, title in TITLES.items():
+    for metric, title in titles_for(rows).items():
         values = [np.array([row["metrics"].get(metric) for row in system], float) for system in systems]
         means = np.array([each.mean() for each in values])
         ranked = means[np.isfinite(means) & [system[0]["name"] != "real" for system in systems]]
         if not len(ranked):
             continue
         best = ranked.max() if metric in HIGHER_IS_BETTER else ranked.min()
+        if metric == "true_collisions":  # it is the same in every line
+            best = np.nan
         digits = 4 if metric.endswith("brier") else 3 if np.abs(ranked).min() < 1 else 2
         header.append(title)
         for line, each, mean in zip(lines, values, means, strict=True):

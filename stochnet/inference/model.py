@@ -68,7 +68,8 @@ class Model:
             n: Futures of each example.
             at: The last observed frames: "last", "track-end", "every:10", a frame number or a list of them.
             horizon: Steps to forecast.
-            draw: "modes" for representative futures with probabilities, or "random" for independent draws.
+            draw: "modes" for representative futures with probabilities, "random" for independent draws, or "scenes"
+                for futures of all objects together.
             seed: The same seed gives the same futures.
             video_run: A run of `train video`, which turns each pose future into a video.
             **options: The input options, such as `tracks` and `fps`.

@@ -8,7 +8,7 @@ from ..core.config import Count, Settings, setting
 
 class Request(Settings):
     n: Count = setting(20, "Futures of each example", le=limits.FUTURES)
-    draw: Literal["modes", "random", "noisy"] | None = setting(
+    draw: Literal["modes", "random", "noisy", "scenes"] | None = setting(
         None, "How they are drawn; by default as the scheme does"
     )
     horizon: Count | None = setting(None, "Steps to forecast; by default as the task does")

@@ -84,8 +84,7 @@ class Codebook(Scheme, name="codebook"):
         """The K codes, merged if n is less and varied if it is more; or codes drawn by their probability."""
         codes = np.array(weights["codebook.codes"])
         decoded = decode(np.broadcast_to(codes, (len(draws.keys), *codes.shape)))
-        output, temperature = decoded["futures"], np.array(weights["codebook.temperature"])
-        probability = np.exp(_log_softmax(decoded["logits"].astype(float) / temperature))
+        output, probability = decoded["futures"], probabilities(decoded["logits"], weights)
         if draw == "random":
             from scipy.special import ndtr
 
@@ -103,6 +102,10 @@ class Codebook(Scheme, name="codebook"):
             kept, probability = representatives(output, probability, n)
             output = output[np.arange(len(kept))[:, None], kept]
         return likeliest(output, probability, n)
+
+
+def probabilities(logits: np.ndarray, weights: Weights) -> np.ndarray:
+    return np.exp(_log_softmax(logits.astype(float) / np.array(weights["codebook.temperature"])))
 
 
 def _log_softmax(logits: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from .augmentation import objects as augmentation
 from .glimpses import Glimpses
 from .own_frame import OwnFrames, as_complex, heading_of, last_velocity, mean_step
 from .points import ErrorSettings, PointsBatch, PointsConfig, PointsTask
-from .task import Windows, in_float32
+from .task import Batch, Windows, in_float32
 
 FARTHEST = 20  # in its own lengths, the distance at which a scale-free object ceases to see a neighbour
 SIZE_STEP, METRES_STEP = 0.15, 0.1  # the length of a standing object: as a share of its box, or in metres
@@ -227,6 +227,11 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         standing = np.maximum(SIZE_STEP * size, METRES_STEP * self._in_metres[windows.clip])
         speeds = np.where(np.isfinite(past[:, :-1]).any(1), mean_step(past), np.abs(velocity))
         return np.sqrt((speeds**2 + np.abs(velocity) ** 2) / 2 + standing**2)
+
+
+def lengths_in(inputs: Batch) -> np.ndarray:
+    """[B]: the unit of each object's own frame, in the source's units."""
+    return np.linalg.norm(inputs["to_source"][:, 0], axis=-1)
 
 
 def _recalled(recalled: memory.Recalled, own: OwnFrames) -> ObjectsBatch:

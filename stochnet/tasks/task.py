@@ -10,7 +10,7 @@ import numpy as np
 from ..core import limits
 from ..core.clip import Clip, Dataset
 from ..core.config import Config
-from ..core.forecast import Forecast, Scene
+from ..core.forecast import Forecast, Scene, moments_of
 from ..core.noise import Draws, key_of, mix
 from ..core.registry import TASKS
 from ..store.frame_cache import FrameCache
@@ -42,6 +42,10 @@ class Windows:
 
     def chunks(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))
+
+    def moments(self) -> list[np.ndarray]:
+        """The places of the windows of each clip and frame."""
+        return moments_of(self.clip, self.frame)
 
     def spread(self, most: int) -> "Windows":
         """At most `most` of them, evenly spaced."""

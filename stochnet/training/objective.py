@@ -38,6 +38,9 @@ class Objective(ABC):
     def start(self, run: Run) -> None:  # noqa: B027 (most start from random weights)
         """Set the weights that a new training begins with."""
 
+    def finish(self, run: Run) -> None:  # noqa: B027
+        """Add to the run what can be learned only once its weights are chosen."""
+
     def batch(self, windows: Windows, draws: Draws, progress: np.ndarray | float) -> Arrays:
         """A training batch with all its noise. `progress`, of all examples or of each, runs from 0 to 1."""
         return dict(self.task.examples(windows, draws if self.config.augment else None))
@@ -68,13 +71,15 @@ class Objective(ABC):
         """On a CPU, XLA would take longer to compile it than it would save."""
         return backend.compile_forward(self.model, function, backend.uses_xla(self.config.xla))
 
-    def over_validation(self, function: Callable[[Batch], Arrays], batches: Sequence[Batch]) -> Arrays:
+    def over_validation(
+        self, function: Callable[[Batch], Arrays], batches: Sequence[Batch], windows: Windows | None = None
+    ) -> Arrays:
         """A function's results per example, each example once."""
-        results = [function(batch) for batch in batches]
-        return {name: np.concatenate([part[name] for part in results])[: len(self.validation)] for name in results[0]}
+        results, count = [function(batch) for batch in batches], len(windows or self.validation)
+        return {name: np.concatenate([part[name] for part in results])[:count] for name in results[0]}
 
-    def validation_batches(self, make: Callable[[Windows], Batch]) -> list[Batch]:
-        """The last one is filled up with repeats, so that all have one shape and compile once."""
-        size = min(self.config.batch_size, len(self.validation))
-        filled = self.validation[np.arange(-(-len(self.validation) // size) * size) % len(self.validation)]
+    def validation_batches(self, make: Callable[[Windows], Batch], windows: Windows | None = None) -> list[Batch]:
+        """Of the validation data or of other windows. The last one is filled up, so that all compile as one."""
+        size, windows = min(self.config.batch_size, len(self.validation)), windows or self.validation
+        filled = windows[np.arange(-(-len(windows) // size) * size) % len(windows)]
         return list(ordered_map(make, filled.chunks(size)))

@@ -45,20 +45,20 @@ class SchemeObjective(Objective):
 
     def validate(self, run: Run, step: int) -> dict[str, float]:
         """The scheme's figures, from K futures that are drawn as `sample` draws them."""
+        return self.scheme.validate(self._scored(self._validation_batches), named_weights(self.model), self.config)
+
+    def _scored(self, batches: list[Batch], windows: Windows | None = None) -> Arrays:
         weights = named_weights(self.model)
-        batches = [
-            {**batch, "noise": self.scheme.validation_noise(batch["noise"], weights)}
-            for batch in self._validation_batches
-        ]
-        return self.scheme.validate(self.over_validation(self._scores, batches), weights, self.config)
+        batches = [{**batch, "noise": self.scheme.validation_noise(batch["noise"], weights)} for batch in batches]
+        return self.over_validation(self._scores, batches, windows)
 
     @cached_property
     def _validation_batches(self) -> list[Batch]:
-        def make(windows: Windows) -> Batch:
-            noise = Draws(mix(self.validation_task.keys(windows), 0)).normal(self.config.k, self.config.latent)
-            return {**self.validation_task.examples(windows), "noise": noise}
+        return self.validation_batches(partial(self._with_noise, self.validation_task))
 
-        return self.validation_batches(make)
+    def _with_noise(self, task: Task[Any], windows: Windows) -> Batch:
+        noise = Draws(mix(task.keys(windows), 0)).normal(self.config.k, self.config.latent)
+        return {**task.examples(windows), "noise": noise}
 
     def _errors_and_logits(self, batch: Tensors) -> Tensors:
         outputs = self.model(batch)

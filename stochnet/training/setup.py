@@ -9,11 +9,13 @@ from typing import Any
 from .. import backend
 from ..core.progress import log
 from ..tasks.bodies import BodiesTask
+from ..tasks.objects import ObjectsTask
 from ..tasks.task import Task
 from ..tasks.video import VideoTask
 from .adversarial import AdversarialObjective
 from .bodies import BodiesObjective
 from .objective import Objective
+from .objects import ObjectsObjective
 from .scheme_objective import SchemeObjective
 from .trainer import Trainer
 
@@ -23,6 +25,7 @@ def objective_for(task: Task[Any]) -> Objective:
     return SchemeObjective(task)
 
 
+objective_for.register(ObjectsTask, ObjectsObjective)
 objective_for.register(BodiesTask, BodiesObjective)
 objective_for.register(VideoTask, AdversarialObjective)
 

@@ -82,7 +82,9 @@ class Trainer:
                     saved = time.monotonic()
                 if self.model.stop_training:
                     log.info(f"A callback has stopped the training at step {step:,}.")
-                    return
+                    break
+        if self._is_chief:
+            self.objective.finish(run)
 
     def steps(self) -> Generator[int, None, None]:
         """Train to the end, yielding each step's number. The weights are that step's only at logging steps."""
