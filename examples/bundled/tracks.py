@@ -13,9 +13,12 @@ from scipy.interpolate import CubicSpline
 
 import stochnet
 from stochnet.core.clip import Clip, Dataset
+from stochnet.runs.run import Run
 from stochnet.store.store import write_store
 from stochnet.synthetic import routes, traffic
 from stochnet.synthetic.cameras import filmed
+from stochnet.tasks.objects import ObjectsTask
+from stochnet.training.setup import trainer_for
 
 UCY = ("crowds_", "students", "uni_")
 LAYOUTS = {"road": 0.12, "junction": 0.22, "roundabout": 0.18, "square": 0.44, "pitch": 0.04}
@@ -90,7 +93,19 @@ def prepare(folder: Path, store: Path) -> None:
     write_store(Dataset("open-and-simulated", [clip for clip in clips if clip.tracks]), store)
 
 
+def learn_encounters(folder: Path, run: Run) -> None:
+    """Simulated walkers pass through each other, so which futures go together is learned from real ones and traffic."""
+    people = [clip for clip in real(folder) if clip.name.startswith(UCY)]
+    roads = [
+        clip for number in range(12) for clip in simulated(number) if not clip.name.startswith(("square", "pitch"))
+    ]
+    clips = [*people, *(view for clip in people for view in refilmed(clip, 1, seconds=30)), *roads[::2]]
+    with trainer_for(ObjectsTask(run.config, [clip for clip in clips if clip.tracks])) as trainer:
+        trainer.objective.learn_compatibility(run)
+
+
 if __name__ == "__main__":
     if not (store := Path("data/bundled-tracks.h5")).exists():
         prepare(Path(sys.argv[1]), store)
-    stochnet.train("tracks", store, sys.argv[2], settings=SETTINGS, resume=True)
+    trained = stochnet.train("tracks", store, sys.argv[2], settings=SETTINGS, resume=True)
+    learn_encounters(Path(sys.argv[1]), Run.open(trained))

@@ -2,7 +2,8 @@
 
 An object's future a has the probability p(a) exp(sum of c(a, b)), normalised, given the futures b of its neighbours
 that were drawn before it. The compatibility c is linear in a few features of the two paths, with coefficients that
-depend on how much the two look like companions. Points are complex numbers.
+depend on the kind of pair: companions, vehicles, or boxes, which may overlap in a picture.
+Points are complex numbers.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ import numpy as np
 
 from ..core.encounters import closest_approach
 from ..core.forecast import PointForecast
+from ..tasks.cues import KIND_OF
 from ..tasks.own_frame import as_complex, last_velocity
 
 COMPATIBILITY = "compatibility"  # the name of its weights among a run's
@@ -23,7 +25,8 @@ NEAREST, REACH = 3, 10  # neighbours at each step, and how far away they may be
 # Lengths are in the pair's own unit, which is about one step.
 CLOSE = np.array([0.35, 0.7, 1.4, 2.8], np.float32)  # distances at which two may pass
 APART, UNLIKE = np.array([3, 3, 8, 8]), np.array([0.3, 1, 0.3, 1])  # companions' distances, and differences of velocity
-SHAPE = 1 + len(APART), len(CLOSE) + 2  # of the weights
+SHAPE = 3 + len(APART), len(CLOSE) + 2  # of the weights
+PERSON = KIND_OF["person"]
 PAIRS_AT_ONCE = 64  # so that their combinations stay in the processor's cache
 
 
@@ -35,13 +38,18 @@ class Crowd:
     probability: np.ndarray  # [N, K]
     velocity: np.ndarray  # [N]
     length: np.ndarray  # [N]: the network's unit for each
+    traits: np.ndarray  # [N, 2]: whether it has wheels, and whether it has a box
 
     @classmethod
     def of(cls, forecast: PointForecast, length: np.ndarray) -> "Crowd":
         outlook, past = forecast.outlook(), as_complex(forecast.past)
         steps = np.linspace(0, forecast.points.shape[2], 1 + min(STEPS, forecast.points.shape[2])).round().astype(int)
         paths = outlook.paths[:, :, 0, steps] - past[0, -1]  # map coordinates would lose digits in float32
-        return cls(paths.astype(np.complex64), outlook.weights, last_velocity(past - past[:, -1:]), length.clip(1e-9))
+        assert forecast.label is not None and forecast.box is not None
+        has_wheels = [KIND_OF.get(label.lower(), PERSON) != PERSON for label in forecast.label.tolist()]
+        traits = np.column_stack([has_wheels, np.isfinite(forecast.box[:, 0]) & (forecast.units == "px")])
+        velocity = last_velocity(past - past[:, -1:])
+        return cls(paths.astype(np.complex64), outlook.weights, velocity, length.clip(1e-9), traits)
 
     @cached_property
     def expected(self) -> np.ndarray:
@@ -65,13 +73,13 @@ class Crowd:
         """[P, K, K]: the compatibility of each pair's futures."""
         count = self.probability.shape[1]
         parts = [
-            np.einsum("pf,pfab->pab", (companions @ weights).astype(np.float32), features)
-            for _, companions, features in self.described()
+            np.einsum("pf,pfab->pab", (kinds @ weights).astype(np.float32), features)
+            for _, kinds, features in self.described()
         ]
         return np.concatenate([np.empty((0, count, count), np.float32), *parts])
 
     def described(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """A few pairs at a time, how much each looks like companions [P, C], and their features [P, F, K, K]."""
+        """A few pairs at a time, how much each is of each kind [P, C], and their features [P, F, K, K]."""
         for start in range(0, len(self.pairs), PAIRS_AT_ONCE):
             one, other = (pairs := self.pairs[start : start + PAIRS_AT_ONCE]).T
             unit = np.sqrt((self.length[one] ** 2 + self.length[other] ** 2) / 2).astype(np.float32)
@@ -84,7 +92,8 @@ class Crowd:
             # How far the two part from their present offset, and from the one that is expected of them.
             parting = [np.abs(offsets - each).mean(-1) for each in (offsets[..., :1], expected[:, None, None])]
             parting = _centred(np.log1p(3 * np.stack(parting, 1)), self.probability[one], self.probability[other])
-            yield pairs, np.column_stack([np.ones(len(pairs)), companions]), np.concatenate([passing, parting], 1)
+            kinds = np.column_stack([np.ones(len(pairs)), companions, self.traits[one] | self.traits[other]])
+            yield pairs, kinds, np.concatenate([passing, parting], 1)
 
 
 def _centred(features: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -114,7 +123,7 @@ def fitted_weights(moments: Iterable[tuple[Crowd, np.ndarray]]) -> np.ndarray:
 def _given_winners(crowd: Crowd, winners: np.ndarray) -> np.ndarray:
     """[N, K, C F]: the features of each object's futures, summed over its earlier neighbours' winners."""
     sums = np.zeros((*crowd.probability.shape, *SHAPE))
-    for pairs, companions, features in crowd.described():
+    for pairs, kinds, features in crowd.described():
         given = features[np.arange(len(pairs)), :, :, winners[pairs[:, 1]]]
-        np.add.at(sums, pairs[:, 0], np.einsum("pc,pfa->pacf", companions, given))
+        np.add.at(sums, pairs[:, 0], np.einsum("pc,pfa->pacf", kinds, given))
     return sums.reshape(*crowd.probability.shape, -1)

@@ -1,5 +1,6 @@
 """Following people through a video with BlazePose, one frame at a time and never looking ahead."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from ..core import pictures
 from ..core.clip import Track
 from ..skeletons import BLAZEPOSE_33, COCO_17
 from .blazepose import DETECTOR_SIDE, BlazePose, Body, Region
+from .boxes import centres_of, iou, sizes_of
+from .yolox import Detector
 
 MIN_CONFIDENCE = 0.5
 SETTLED_CONFIDENCE = 0.75  # below it, searches look for a better reading of the same person
@@ -17,7 +20,9 @@ TILE_SHARE = 0.55  # of the frame's longer side
 TILE_THRESHOLD = 0.7  # seen close up, more things look like a face
 TILES = ((0.5, 0.5), (0, 0), (1, 1), (1, 0), (0, 1))
 PATIENCE = 15  # frames for which a lost person keeps their id
-MOST_PEOPLE = 12
+MOST_PEOPLE = 24
+BOX_SCORE = 0.45  # of a box in which to look for a person
+SAME_IOU = 0.3  # between such a box and the box round a person's joints
 JUDGED_JOINTS = [BLAZEPOSE_33.joints.index(joint) for joint in COCO_17.joints]
 
 
@@ -38,8 +43,8 @@ class Sighting:
 class PeopleFinder:
     """Finds people and numbers them in the order in which they appear."""
 
-    def __init__(self, model: BlazePose) -> None:
-        self._model = model
+    def __init__(self, model: BlazePose, detector: Detector | None) -> None:
+        self._model, self._detector = model, detector
         self._last_seen: dict[str, Sighting] = {}
         self._people = 0
         self._calls = 0
@@ -66,6 +71,9 @@ class PeopleFinder:
     def _search(self, frame: np.ndarray, sure: dict[str, Body]) -> None:
         """Add newcomers to `sure`, and replace a poor reading of somebody by a better one."""
         settled = [body for body in sure.values() if confidence(body) >= SETTLED_CONFIDENCE]
+        for body in self._in_boxes(frame, list(sure.values())):
+            if len(sure) < MOST_PEOPLE and not any(_coincide(body, other) for other in sure.values()):
+                sure[self._identify(body, sure)] = body
         found = [_acquire(self._model, frame, guess) for guess in self._guesses(frame, settled)[:MOST_PEOPLE]]
         self._searches += 1
         for body in sorted(filter(is_sure, found), key=confidence, reverse=True):
@@ -74,6 +82,17 @@ class PeopleFinder:
                 sure[self._identify(body, sure)] = body
             elif len(same) == 1 and _improves(body, sure[same[0]]):
                 sure[same[0]] = body
+
+    def _in_boxes(self, frame: np.ndarray, followed: list[Body]) -> Iterator[Body]:
+        """Newcomers in the boxes of the object detector, which needs no face, and so finds small people and backs."""
+        if self._detector is None or len(followed) >= MOST_PEOPLE:
+            return
+        found, taken = self._detector(frame), boxes_of(followed)
+        boxes = found.boxes[(found.scores >= BOX_SCORE) & (iou(found.boxes, taken) < SAME_IOU).all(1)]
+        for box in boxes[:MOST_PEOPLE]:
+            body = _acquire(self._model, frame, _region_of(centres_of(box), sizes_of(box)))
+            if is_sure(body) and iou(box[None], boxes_of([body])).item() >= SAME_IOU:
+                yield body
 
     def _guesses(self, frame: np.ndarray, settled: list[Body]) -> list[Region]:
         """Where else people may be. In a large frame, every other search is of one tile, for distant people."""
@@ -127,12 +146,17 @@ class BoxFollower:
         seen = self._last_seen.get(who)
         body = self._model.locate(frame, seen.region) if seen and seen.frame == number - 1 else None
         if body is None or not fits(body):
-            body = _acquire(self._model, frame, Region.upright(centre, 0.55 * size.max()))
+            body = _acquire(self._model, frame, _region_of(centre, size))
         if not fits(body):
             # Whoever was found outside the box is a neighbour.
             return Body(body.points, body.visibility, 0.0, body.region)
         self._last_seen[who] = Sighting(number, body.region)
         return body
+
+
+def _region_of(centre: np.ndarray, size: np.ndarray) -> Region:
+    """A guess from a box."""
+    return Region.upright(centre, 0.55 * size.max())
 
 
 def _acquire(model: BlazePose, frame: np.ndarray, guess: Region) -> Body:
@@ -159,6 +183,10 @@ def _overlap(one: Body, other: Body) -> float:
     lows, highs = np.stack([_box(one), _box(other)], axis=1)
     shared = (highs.min(axis=0) - lows.max(axis=0)).clip(0).prod()
     return float(shared / max((highs - lows).prod(axis=1).min(), 1.0))
+
+
+def boxes_of(bodies: Iterable[Body]) -> np.ndarray:
+    return np.reshape([_box(body) for body in bodies], (-1, 4))
 
 
 def _box(body: Body) -> np.ndarray:

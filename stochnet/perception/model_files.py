@@ -37,10 +37,21 @@ class ModelFile:
             f"Download it from {self.url} and put it there."
         )
 
+    def is_at_hand(self) -> bool:
+        """Whether `path` would find it without fetching."""
+        if folder := os.environ.get(FOLDER_VARIABLE):
+            return any(Path(folder, name).is_file() for name in self.names)
+        return self._cached().exists()
+
+    def _cached(self) -> Path:
+        import pooch
+
+        return Path(pooch.os_cache("stochnet"), self.names[0])
+
     def _fetched(self) -> Path:
         import pooch
 
-        target = Path(pooch.os_cache("stochnet"), self.names[0])
+        target = self._cached()
         if not target.exists():
             log.info(f"Fetching {self.names[0]} from {self.url}, once.")
         pooch.get_logger().setLevel("WARNING")

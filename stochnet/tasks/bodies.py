@@ -18,7 +18,7 @@ from ..synthetic.poses import synthetic_poses
 from . import crops
 from .augmentation import bodies as augmentation
 from .moments import Moments
-from .points import ErrorSettings, PointsBatch, PointsConfig, PointsTask, with_presence
+from .points import ErrorSettings, PointsBatch, PointsConfig, PointsTask, unsteadied, with_presence
 from .task import Windows, in_float32
 
 GIVE_POSES = "Give --poses or --detect poses with a video."
@@ -65,7 +65,7 @@ BodiesConfigType = TypeVar("BodiesConfigType", bound=BodiesConfig)
 
 class BodiesTask(PointsTask[BodiesConfigType]):
     def __init__(self, config: BodiesConfigType, clips: list[Clip]) -> None:
-        super().__init__(config, clips)
+        super().__init__(config, unsteadied(clips) if config.crops else clips)
         if config.skeleton is None:
             raise StochnetError(f"`{config.task}` forecasts bodies, and {clips[0].name} has no poses. {GIVE_POSES}")
         self.skeleton = config.skeleton

@@ -266,6 +266,11 @@ class PointsTask(Task[PointsConfigType]):
         return scenes
 
 
+def unsteadied(clips: list[Clip]) -> list[Clip]:
+    """With the camera's motion left in their tracks, for a model that sees the same motion in the frames."""
+    return [dataclasses.replace(clip, camera=None) for clip in clips]
+
+
 def frames_per_step(config: PointsConfig, clip: Clip) -> float:
     if not config.step_seconds:
         return config.step_frames or clip.frame_step

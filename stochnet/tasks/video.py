@@ -15,7 +15,7 @@ from ..store.patches import frames_at
 from ..store.splits import without_split_by_track
 from ..synthetic.poses import synthetic_poses
 from .augmentation.video import augmented
-from .points import PointsConfig, PointsTask
+from .points import PointsConfig, PointsTask, unsteadied
 from .skeleton_video import skeleton_video
 from .task import Arrays, Windows, stacked
 from .video_forecast import VideoForecast
@@ -77,7 +77,7 @@ class VideoTask(PointsTask[VideoConfig]):
     masks = False
 
     def __init__(self, config: VideoConfig, clips: list[Clip]) -> None:
-        super().__init__(config, list(map(without_split_by_track, _filmed(clips))))
+        super().__init__(config, list(map(without_split_by_track, _filmed(unsteadied(clips)))))
         self.classes = sorted({clip.label for clip in self.clips if clip.label})
         self.frames = FrameCache(self.clips, config.history + config.horizon + 1, config.size)
 

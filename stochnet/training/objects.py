@@ -23,10 +23,12 @@ MOST_OBJECTS, OBJECTS_PER_STEP = 8192, 2  # that compatibility is learned from. 
 
 class ObjectsObjective(SchemeObjective):
     def finish(self, run: Run) -> None:
-        """Learn the compatibility of the kept weights' futures, from evenly spaced moments of the training data."""
+        if not self.scheme.deterministic and COMPATIBILITY not in run.load(WEIGHTS)[0]:
+            self.learn_compatibility(run)
+
+    def learn_compatibility(self, run: Run) -> None:
+        """Of the kept weights' futures, from evenly spaced moments of the training data."""
         arrays, header = run.load(WEIGHTS)
-        if self.scheme.deterministic or COMPATIBILITY in arrays:  # then they were finished before
-            return
         set_weights(self.model, arrays)
         moments = [members for members in self.training.moments() if len(members) > 1]
         weights = np.zeros(SHAPE)
@@ -52,7 +54,10 @@ class ObjectsObjective(SchemeObjective):
         # Winners are near misses, which collide far more often than people do.
         won = np.arange(len(windows)), winners
         forecast.points[won] = np.where(np.isfinite(forecast.truth), forecast.truth, forecast.points[won])
-        return ((Crowd.of(forecast.take(each), length[each]), winners[each]) for each in forecast.moments())
+        for members in forecast.moments():
+            moment = forecast.take(members)
+            moment.units = self.task.clips[windows.clip[members[0]]].units  # a scale-free model's data may mix them
+            yield Crowd.of(moment, length[members]), winners[members]
 
     def _errors_and_logits(self, batch: Tensors) -> Tensors:
         outputs = self.model(batch)

@@ -74,7 +74,13 @@ def forks(chance_of_left):
     """Two side by side, each of whom goes left or right."""
     steps = np.arange(13)
     paths = np.array([[start + steps * (1 + 0.5j * side) for side in (1, -1)] for start in (0, 2j)], np.complex64)
-    return Crowd(paths, np.tile([chance_of_left, 1 - chance_of_left], (2, 1)), np.ones(2, complex), np.ones(2))
+    return Crowd(
+        paths,
+        np.tile([chance_of_left, 1 - chance_of_left], (2, 1)),
+        np.ones(2, complex),
+        np.ones(2),
+        np.zeros((2, 2), bool),
+    )
 
 
 @pytest.mark.parametrize("agreeing", [0.5, 0.9])

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
+import stochnet
 from stochnet.core.clip import Clip, Track
 from stochnet.core.errors import StochnetError
 from stochnet.core.options import InputOptions
 from stochnet.core.pictures import mapped
 from stochnet.media.video import open_video
 from stochnet.perception import blazepose
-from stochnet.perception.labelling import label_clip, label_clips
+from stochnet.perception.labelling import label_clip, label_clips, people_detector
 from stochnet.perception.smoothing import smooth
 from stochnet.perception.stabilising import StabilisedVideo, Stabiliser
 from stochnet.skeleton import convert
@@ -138,6 +139,26 @@ def test_stabilised_points_and_video_agree_and_stand_still(options, keeper):
     assert np.ptp(clip.tracks[0].points[:, NECK], axis=0).max() < 5
     for frame in clip.video.read():
         assert np.abs(frame[:, 30:].astype(int) - shaken[0][:, 30:]).mean() < 3
+
+
+def test_a_shaking_camera_does_not_move_a_still_body(options, keeper):
+    shaken = [keeper[35][:, shift : shift + 280] for shift in 3 * np.arange(14)]
+    clip = label_clip(clip_of(shaken, fps=30), options)
+    assert np.ptp(clip.tracks[0].points[:, NECK, 0]) > 30
+    forecast = stochnet.load("pose").sample([clip])
+    assert np.abs(forecast.points[0, 0] - forecast.past[0, -1]).mean() < 5
+
+
+def test_small_people_are_found(real_data, options, detector_file):
+    video = open_video(real_data / "tracks/pets09_s2l1/vtest.avi")
+    assert len(label_clip(Clip("square", video=video), options, range(300, 302)).tracks) >= 5
+
+
+def test_with_a_given_pose_model_nothing_is_fetched(options, monkeypatch, tmp_path):
+    monkeypatch.delenv("STOCHNET_MODELS")
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path)
+    monkeypatch.setattr("pooch.retrieve", lambda *_: pytest.fail("It tried to download a file."))
+    assert people_detector(options) is None
 
 
 def test_the_steady_view_follows_a_long_pan():
