@@ -15,7 +15,7 @@ from .compatibility import Crowd
 POOL = 1000  # scenes that are drawn
 CANDIDATES = 200  # of those, among which the clusters' first centres are chosen
 ROUNDS = 5
-STRICTNESS = 0.15  # in an object's unit, the distance from its cluster that one nat of compatibility is worth
+STRICTNESS = 0.3  # in an object's unit, the distance from its cluster that one nat of compatibility is worth
 
 
 def as_scenes(own: PointForecast, length: np.ndarray, keys: np.ndarray, weights: np.ndarray, n: int) -> PointForecast:

@@ -51,6 +51,11 @@ def conv(
     )
 
 
+def softplus(values: Tensor) -> Tensor:
+    """LiteRT's own overflows. Past 20, the function is the identity in float32."""
+    return ops.softplus(ops.minimum(values, 20)) + ops.relu(values - 20)
+
+
 def through(layers: Sequence[keras.Layer], features: Tensor) -> Tensor:
     for layer in layers:
         features = layer(features)

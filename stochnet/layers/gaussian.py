@@ -5,7 +5,7 @@ from typing import NamedTuple
 import keras
 from keras import ops
 
-from .basic import Tensor, head
+from .basic import Tensor, head, softplus
 
 
 class Gaussian(NamedTuple):
@@ -34,4 +34,4 @@ class GaussianHead(keras.Layer):
 
     def call(self, features: Tensor) -> Gaussian:
         mean, raw = ops.split(self.linear(features), 2, axis=-1)
-        return Gaussian(mean, ops.softplus(raw) + 1e-4)  # the floor keeps the KL finite
+        return Gaussian(mean, softplus(raw) + 1e-4)  # the floor keeps the KL finite

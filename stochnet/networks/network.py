@@ -7,7 +7,7 @@ from keras import ops
 
 from ..core.config import Shape, StochasticConfig
 from ..core.errors import StochnetError
-from ..layers.basic import HeNormal, Tensor, dense, head, through
+from ..layers.basic import HeNormal, Tensor, dense, head, softplus, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..runs.configs import scheme_of
 from .configured import ConfiguredModel, trace
@@ -29,7 +29,7 @@ class Codebook(keras.Layer):
         logits = through(self.classifier, summary)
         if not self.anchored:
             return logits
-        first = ops.max(logits[:, 1:], axis=1, keepdims=True) + ops.softplus(logits[:, :1])
+        first = ops.max(logits[:, 1:], axis=1, keepdims=True) + softplus(logits[:, :1])
         return ops.concatenate([first, logits[:, 1:]], axis=1)
 
 

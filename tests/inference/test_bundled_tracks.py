@@ -39,6 +39,11 @@ def test_a_young_track_moves(model, count):
     assert np.ptp(travelled.imag) > 200
 
 
+def test_a_point_that_is_seen_for_the_first_time_stands_still(model):
+    forecast = model.stream(fps=10).update(0, ["a"], points=[[3, 4]])
+    assert (forecast.points == (3, 4)).all()
+
+
 def bend(side, count):
     """A car's path at 10 rows a second: east, and after 4 s around a quarter circle."""
     heading = side * np.clip((np.arange(count) - 40) / 25, 0, 1) * np.pi / 2
