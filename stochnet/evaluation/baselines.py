@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.axes import upright
+from ..core.axes import uprights
 from ..core.forecast import PointForecast
 from ..core.noise import Draws
 from ..tasks.augmentation.bodies import turns
@@ -29,8 +29,7 @@ def sampled_constant_velocity(
     """
     noise = draws.normal(n, 2)
     dimensions, rank = like.past.shape[-1], np.square(noise).sum(-1).argsort(1).argsort(1)
-    kinds, which = np.unique(ups, return_inverse=True)
-    axes = np.array([upright(up) for up in kinds])[which, None, :dimensions, :dimensions]
+    axes = uprights(ups)[:, None, :dimensions, :dimensions]
     turned = turns(turn * noise[..., 1].ravel(), dimensions).reshape(len(like), n, dimensions, dimensions)
     velocity = _velocity(like) @ (axes @ turned @ axes.swapaxes(2, 3)).swapaxes(2, 3)
     velocity *= 1 + pace * noise[..., :1, None]

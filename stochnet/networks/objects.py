@@ -1,13 +1,14 @@
 """Object paths from glimpses, past motion and neighbours, any of which may be missing."""
 
 import keras
+import numpy as np
 from keras import ops
 
 from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, split_draws, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
-from ..layers.paths import squashed, velocities
+from ..layers.paths import over_time, smooth_basis, squashed, velocities
 from ..tasks.cues import SPANS
 from ..tasks.memory import BEFORE
 from ..tasks.objects import ObjectsBatch, ObjectsConfig
@@ -81,7 +82,10 @@ class ObjectsNetwork(Network, name="objects"):
             self.recognition, self.posterior_head = [dense(width), dense(width)], GaussianHead(config.latent)
         narrow = config.decoder_width or width
         self.from_summary, self.from_latent = dense(narrow, None, 0.7), dense(narrow, None, 0.7, use_bias=False)
-        self.decoder = [dense(narrow), head(2 * config.horizon)]
+        self._cosines = None
+        if 0 < config.basis < config.horizon:
+            self._cosines = np.diff(smooth_basis(config.horizon, config.basis), axis=0, prepend=np.float32(0))
+        self.decoder = [dense(narrow), head(2 * (config.horizon if self._cosines is None else config.basis))]
         self.blocks = [residual_block(width) for _ in range(config.depth)]
         if config.memory:
             self.memory = Attention(HEADS * max(1, width // 12))
@@ -97,6 +101,8 @@ class ObjectsNetwork(Network, name="objects"):
         changes = (steps - steps[:, -1:]) * past[..., 2:]
         own = [flat(ops.concatenate([past[..., :2] / 4, steps, 2 * changes, past[..., 2:]], -1))]
         velocity = steps[:, -1]
+        if self.settings.compass:
+            own.append(flat(inputs["compass"]))
         if self.settings.cues:
             recent = inputs["recent"]
             velocity = recent[:, HALF_STEP, :2]
@@ -131,7 +137,10 @@ class ObjectsNetwork(Network, name="objects"):
         """Velocities, as changes to the last observed one, summed into offsets [B, K, T, 1, 2]."""
         hidden = ops.relu(context["shared"][:, None] + self.from_latent(latents))
         hidden, shape = self.decoder[0](merge_draws(hidden)), (-1, latents.shape[1], self.settings.horizon, 1, 2)
-        changes = ops.reshape(self.decoder[1](hidden), shape)
+        changes = self.decoder[1](hidden)
+        if self._cosines is not None:
+            changes = over_time(ops.reshape(changes, (-1, self.settings.basis, 2)), self._cosines)
+        changes = ops.reshape(changes, shape)
         if self.settings.memory:
             # Each future may follow some of the recalled paths, and trust them more at some steps than at others.
             asked = split_draws(self.memory_queries(hidden), latents.shape[1])

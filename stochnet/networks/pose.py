@@ -9,8 +9,8 @@ import numpy as np
 from keras import ops
 
 from ..layers.alexnet import AlexNet
-from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, split_draws, through
-from ..layers.paths import squashed
+from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, through
+from ..layers.paths import over_time, smooth_basis, squashed
 from ..layers.recurrent import State, Structure, WholeBody
 from ..tasks.bodies import BodiesBatch
 from ..tasks.pose import PoseConfig
@@ -151,21 +151,8 @@ class FeedForwardNetwork(PoseNetwork, name="feedforward"):
         return ops.reshape(offsets, (-1, draws, config.horizon, self.joints, self.dimensions))
 
 
-def over_time(series: Tensor, weights: np.ndarray) -> Tensor:
-    """Weighted sums [B, S, ...] of a series [B, T, ...], by weights [S, T]. LiteRT crashes on the same as an einsum."""
-    sums = ops.matmul(merge_draws(ops.swapaxes(flat(series, 2), 1, 2)), weights.T)
-    sums = ops.swapaxes(split_draws(sums, math.prod(series.shape[2:])), 1, 2)
-    return ops.reshape(sums, (-1, len(weights), *series.shape[2:]))
-
-
 def doubling_spans(history: int) -> np.ndarray:
     """[spans, history]: the weights that average the last step, and then the 1, 2, 4, ... steps before it."""
     span = np.array([steps_ago.bit_length() for steps_ago in range(history - 2, -1, -1)] or [0])
     members = np.pad(span == np.unique(span)[:, None], ((0, 0), (history - len(span), 0)))
     return (members / members.sum(1, keepdims=True)).astype(np.float32)
-
-
-def smooth_basis(steps: int, terms: int) -> np.ndarray:
-    """[steps, terms]: the paths whose velocities are the slowest cosines. The first goes straight on."""
-    cosines = np.cos(np.pi * np.outer(np.arange(steps) + 0.5, np.arange(terms)) / steps)
-    return np.cumsum(cosines, axis=0).astype(np.float32)

@@ -37,22 +37,24 @@ class Codebook(Scheme, name="codebook"):
     def loss(self, network: Network, context: Tensors, batch: TrainingBatch, config: StochasticConfig) -> Tensors:
         """The winning code's error, some of the likeliest code's, and the log loss of guessing the winner."""
         latents = network.prior(context).draw(network.codebook.codes[None])  # [B, K, d]
-        errors = errors_without_gradient(network, context, latents, batch)
+        parts = batch.parts or (lambda futures: batch.error(futures)[..., None])
+        errors = errors_without_gradient(network, context, latents, batch._replace(error=parts))  # [B, K, P]
         logits = network.codebook(context["summary"])
-        log_loss = -pick(ops.log_softmax(logits)[..., None], ops.argmin(errors, axis=1))[:, 0, 0]
+        log_loss = -pick(ops.log_softmax(logits)[..., None], ops.argmin(ops.sum(errors, axis=2), axis=1))[:, 0, 0]
 
         # Early on, noise on the errors lets close seconds win too, so that every code gets some training.
         softening = config.softening * ops.relu(1 - 2 * batch.progress)[:, None]
-        winner = ops.argmin(errors * ops.exp(softening * batch.noise[..., 0]), axis=1)
+        winners = ops.argmin(errors * ops.exp(softening * batch.noise[..., 0])[..., None], axis=1)  # [B, P]
         if config.stray:
-            strays = batch.noise[:, 0, 1] < NormalDist().inv_cdf(config.stray)
-            winner = ops.where(strays, ops.argmax(batch.noise[..., 0], axis=1), winner)
-        trained = [pick(latents, winner)]
+            strays = batch.noise[:, :1, 1] < NormalDist().inv_cdf(config.stray)
+            winners = ops.where(strays, ops.argmax(batch.noise[..., :1], axis=1), winners)
+        trained = [pick(latents, winner) for winner in ops.unstack(winners, axis=1)]
         if config.central:
             trained.append(pick(latents, ops.argmax(logits, axis=1)))
-        error = batch.error(network.decode(context, ops.concatenate(trained, axis=1)))
-        loss = error[:, 0] + config.central * error[:, -1] + LOG_LOSS_WEIGHT * log_loss
-        return {"loss": loss, "error": error[:, 0], "log_loss": log_loss}
+        errors = parts(network.decode(context, ops.concatenate(trained, axis=1)))
+        error = sum(errors[:, part, part] for part in range(errors.shape[2]))
+        loss = error + config.central * ops.sum(errors[:, -1], axis=1) + LOG_LOSS_WEIGHT * log_loss
+        return {"loss": loss, "error": error, "log_loss": log_loss}
 
     def noise_shape(self, config: StochasticConfig) -> tuple[int, int]:
         return config.k, max(2, config.latent) if config.stray else 1

@@ -24,6 +24,7 @@ class TrainingBatch(NamedTuple):
     noise: Tensor  # [B, K, d], standard normal
     progress: Tensor  # [B], from 0 at the first step of training to 1 at the last
     error: Callable[[Tensor], Tensor]  # from futures [B, K, ...] to their errors [B, K]
+    parts: Callable[[Tensor], Tensor] | None = None  # the same as parts [B, K, P], if each may have its own winner
 
 
 class Futures(NamedTuple):

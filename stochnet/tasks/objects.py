@@ -39,15 +39,20 @@ class ObjectsConfig(augmentation.ObjectsAugmentation, InceptionSettings, ErrorSe
     scale_free: bool = setting(False, "Measure lengths in each object's own speed and size, so that any units will do")
     crowd_speed: bool = setting(False, "Measure them in its neighbours' speed too, however far away those are")
     cues: bool = setting(False, "Also see the rows within the last step, the box and the class")
+    compass: bool = setting(False, "Also see the heading against the scene's axes, along which ways tend to run")
     memory: SizeOrZero = setting(0, "Earlier paths through the object's place that it recalls")
     width: Size = setting(256, "Of the dense layers")
     depth: SizeOrZero = setting(0, "Residual blocks on top of the encoder")
     decoder_width: SizeOrZero = setting(0, "Of the decoder, which runs once for each future; 0 for `width`")
+    basis: SizeOrZero = setting(0, "The cosines that make up a future's velocities over time; 0 for each step apart")
+    final_apart: bool = setting(False, "Under codebook, the FDE has a winner of its own, as in minFDE")
 
     def shapes(self) -> dict[str, Shape]:
         shapes = super().shapes() | {"past": Shape((self.history, 3))}
         if self.neighbours:
             shapes["neighbours"] = Shape((self.neighbours, self.history, 3))
+        if self.compass:
+            shapes["compass"] = Shape((2, 2))
         if self.cues:
             shapes |= {"recent": Shape((len(cues.SPANS) + 1, 3)), "traits": Shape((cues.TRAITS,))}
         if self.memory:
@@ -65,6 +70,7 @@ class ObjectsConfig(augmentation.ObjectsAugmentation, InceptionSettings, ErrorSe
 class ObjectsBatch(PointsBatch, total=False):
     past: np.ndarray  # (x, y, present) at each observed step
     neighbours: np.ndarray  # the same for each neighbour
+    compass: np.ndarray  # see `OwnFrames.compass`; 0 for an object that has not moved
     recent: np.ndarray  # (x, y, present) of mean velocities within the last step, and then of the picture's "down"
     traits: np.ndarray  # the box, the class and the tracker's noise: see `cues.traits`
     recalled: np.ndarray  # (x, y, known) along each earlier path: see `memory.Recalled`
@@ -187,6 +193,8 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             crowd[~(np.abs(crowd[:, :, -1]) < FARTHEST * length[:, None])] = np.nan
         if config.neighbours:
             batch["neighbours"] = own.seen(crowd)
+        if config.compass:
+            batch["compass"] = own.compass() * (np.abs(past) > 0).any(1)[:, None, None]
         if cued:
             down = np.where(np.isfinite(cued.boxes[:, 0, 0]), 1j * length, np.nan)  # a box shows that it is a picture
             batch["recent"] = own.seen(np.column_stack([cued.velocities, down]))

@@ -27,6 +27,10 @@ class OwnFrames:
             turned += self.shear.reshape(shape) * turned.conj()
         return with_presence(pairs(np.where(self.mirrored.reshape(shape), turned.conj(), turned)))
 
+    def compass(self) -> np.ndarray:
+        """[B, 2, 2]: twice and four times the heading, as directions. Those are the same both ways along a street."""
+        return pairs(np.where(self.mirrored, self.heading.conj(), self.heading)[:, None] ** np.array([2, 4]))
+
     def axes(self) -> np.ndarray:
         """[B, 2, 2]: the frames' x and y directions in the source, as columns."""
         return np.stack([pairs(self.heading), pairs(self.heading * np.where(self.mirrored, -1j, 1j))], -1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.axes import upright
+from ..core.axes import uprights
 from ..core.clip import Clip, Dataset
 from ..core.config import Settings, Size, SizeOrZero, Width, setting
 from ..core.errors import StochnetError
@@ -118,5 +118,4 @@ class PoseTask(BodiesTask[PoseConfig]):
 
 
 def _uprights(clips: list[Clip], windows: Windows) -> np.ndarray:
-    ups, which = np.unique([clips[index].up or "z" for index in windows.clip.tolist()], return_inverse=True)
-    return np.array([upright(up) for up in ups])[which]
+    return uprights([clips[index].up or "z" for index in windows.clip.tolist()])

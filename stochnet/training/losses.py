@@ -10,6 +10,7 @@ from ..layers.basic import Tensor, merge_draws, split_draws
 from ..layers.upsampling import double_smoothly
 from ..layers.warp import warp_error
 from ..tasks.frames_config import FramesConfig
+from ..tasks.objects import ObjectsConfig
 from ..tasks.points import ErrorSettings
 from ..tasks.pose import PoseConfig
 from ..tasks.spatial import root_joints
@@ -42,6 +43,13 @@ def _(config: FramesConfig) -> Error:
     return landing_error if config.layered else pixel_error
 
 
+def parts_for(config: Settings) -> Error | None:
+    """The error as parts [B, K, P] that add up to it, if each is to have a winner of its own."""
+    if isinstance(config, ObjectsConfig) and config.final_apart and config.error == "distance":
+        return partial(distance_parts, final_weight=config.final_weight)
+    return None
+
+
 def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """Over the steps and joints that are known: [B, K, T, J] and [B, T, J] to [B, K]."""
     return ops.sum(values * mask[:, None], axis=(2, 3)) / ops.maximum(ops.sum(mask, axis=(1, 2)), 1)[:, None]
@@ -60,9 +68,19 @@ def velocity_error(inputs: Batch, offsets: Tensor) -> Tensor:
 
 
 def distance_error(inputs: Batch, offsets: Tensor, final_weight: float) -> Tensor:
-    """ADE, plus some of FDE. The epsilon keeps the gradient finite at a perfect hit."""
-    distance = ops.sqrt(ops.sum(ops.square(offsets - inputs["target"][:, None]), axis=-1) + 1e-6)
-    return _over_steps(distance, inputs["mask"], final_weight) * inputs["unit"][:, None]
+    """ADE, plus some of FDE."""
+    return _over_steps(_distances(inputs, offsets), inputs["mask"], final_weight) * inputs["unit"][:, None]
+
+
+def distance_parts(inputs: Batch, offsets: Tensor, final_weight: float) -> Tensor:
+    distance, mask = _distances(inputs, offsets), inputs["mask"]
+    parts = _masked_mean(distance, mask), final_weight * _masked_mean(distance[:, :, -1:], mask[:, -1:])
+    return ops.stack(parts, axis=-1) * inputs["unit"][:, None, None]
+
+
+def _distances(inputs: Batch, offsets: Tensor) -> Tensor:
+    """The epsilon keeps the gradient finite at a perfect hit."""
+    return ops.sqrt(ops.sum(ops.square(offsets - inputs["target"][:, None]), axis=-1) + 1e-6)
 
 
 def pose_error(inputs: Batch, offsets: Tensor, config: PoseConfig) -> Tensor:

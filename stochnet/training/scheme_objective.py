@@ -12,7 +12,7 @@ from ..networks.weights import named_weights
 from ..runs.run import Run
 from ..schemes.scheme import TrainingBatch
 from ..tasks.task import Arrays, Batch, Task, Windows
-from .losses import error_for
+from .losses import error_for, parts_for
 from .objective import Objective
 
 
@@ -35,7 +35,9 @@ class SchemeObjective(Objective):
 
     def losses(self, batch: Tensors) -> Tensors:
         context = self.model.encode(batch, training=True)
-        given = TrainingBatch(batch, batch["noise"], batch["progress"], partial(self.error, batch))
+        parts = parts_for(self.config)
+        error, parts = partial(self.error, batch), parts and partial(parts, batch)
+        given = TrainingBatch(batch, batch["noise"], batch["progress"], error, parts)
         terms = self.scheme.loss(self.model, context, given, self.config)
         if reconstruction := self.model.reconstruct_past(context, batch):
             past, truth = reconstruction

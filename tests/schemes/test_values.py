@@ -35,13 +35,13 @@ class Toy:
         return latents
 
 
-def terms(scheme, progress=0.0, examples=4, noise=None, **settings):
+def terms(scheme, progress=0.0, examples=4, noise=None, parts=None, **settings):
     config = configure("tracks", settings=PLAIN | {"scheme": scheme} | settings)
     scheme, network = scheme_of(config), Toy(examples)
     drawn = Draws(np.arange(examples, dtype=np.uint64)).normal(*scheme.noise_shape(config))
     noise = drawn if noise is None else 0 * drawn + np.float32(noise)
     batch = TrainingBatch(
-        {}, noise, np.full(examples, progress, np.float32), lambda futures: (futures[..., 0] - 1) ** 2
+        {}, noise, np.full(examples, progress, np.float32), lambda futures: (futures[..., 0] - 1) ** 2, parts
     )
     found = scheme.loss(network, {"summary": network.ones}, batch, config)
     return SimpleNamespace(**{name: np.array(term) for name, term in found.items()})
@@ -61,6 +61,13 @@ def test_codebook_is_the_winners_error_some_of_the_likeliests_and_the_log_loss()
     assert found.error == pytest.approx(0.25)
     assert found.log_loss == pytest.approx(-np.log(0.3))
     assert found.loss == pytest.approx(0.25 + 0.1 * 9 - 0.05 * np.log(0.3))
+
+
+def test_each_part_of_the_error_has_its_own_winner():
+    found = terms("codebook", central=0.1, parts=lambda futures: (futures - np.float32([1, 3.9])) ** 2)
+    assert found.error == pytest.approx(0.25 + 0.01, rel=1e-4)
+    assert found.log_loss == pytest.approx(-np.log(0.3))
+    assert found.loss == pytest.approx(0.26 + 0.1 * 9.01 - 0.05 * np.log(0.3), rel=1e-4)
 
 
 def shares(found):
