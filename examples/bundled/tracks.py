@@ -24,9 +24,10 @@ UCY = ("crowds_", "students", "uni_")
 LAYOUTS = {"road": 0.12, "junction": 0.22, "roundabout": 0.18, "square": 0.44, "pitch": 0.04}
 SCENES, VIEWS = 700, 2  # simulated scenes, and the cameras that film each
 SETTINGS = {
-    **{"scale_free": True, "step_seconds": 0.4, "cues": True, "memory": 8, "glimpses": 0},
+    **{"scale_free": True, "step_seconds": 0.4, "cues": True, "memory": 8, "glimpses": 0, "compass": False, "basis": 0},
     **{"width": 256, "depth": 2, "decoder_width": 128, "anchored": True, "central": 0.25, "stray": 0.01},
     **{"reverse": 0.05, "slide": 0.3, "blind": 0.1, "steps": 50_000, "weight_decay": 0.005, "final_weight": 0},
+    "final_apart": False,
 }
 
 

@@ -54,7 +54,11 @@ TRAJECTORIES = dict(
     k=20,
     history=8,
     horizon=12,
+    compass=True,
+    basis=5,
+    decoder_width=128,
     final_weight=0.5,
+    final_apart=True,
     softening=0.3,
     central=0.02,
     nu=0.05,
@@ -67,6 +71,8 @@ TRAJECTORIES = dict(
 )
 SDD = dict(TRAJECTORIES, unbroken=True, step_seconds=0.4, glimpse_span=400, zoom=0.35, slide=0.5, steps=10_000)
 ETH_UCY = dict(TRAJECTORIES, unbroken=True, step_seconds=0.4, glimpses=0, jitter=0.15, steps=6000)
+# Each fold is tested on a place that it has not seen, with other speeds and other directions.
+ETH_UCY |= dict(swap_axes=True, zoom=0.3, anchored=True, central=0.1, batch_size=128)
 
 JOINTS = Preset(
     "joints",

@@ -195,6 +195,8 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
             batch["neighbours"] = own.seen(crowd)
         if config.compass:
             batch["compass"] = own.compass() * (np.abs(past) > 0).any(1)[:, None, None]
+            if draws and config.swap_axes:
+                batch["compass"][draws.chance(0.5), 0] *= -1
         if cued:
             down = np.where(np.isfinite(cued.boxes[:, 0, 0]), 1j * length, np.nan)  # a box shows that it is a picture
             batch["recent"] = own.seen(np.column_stack([cued.velocities, down]))

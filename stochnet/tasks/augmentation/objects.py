@@ -14,6 +14,7 @@ class ObjectsAugmentation(ExampleSettings):
     """Augmentation"""
 
     mirror: bool = setting(True, "Mirror half of the examples")
+    swap_axes: bool = setting(False, "Turn half of the scenes by a right angle, so that the compass favours no axis")
     reverse: Share = setting(0.0, "The share that is played backwards")
     slide: Share = setting(0.0, "The share that is forecast from an earlier step, with a shorter history")
     tint: Spread = setting(0.15, "The spread of the glimpses' log brightness, and twice that of each colour")
