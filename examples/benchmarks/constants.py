@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stochnet.layers.paths import slowest_cosines, smooth_basis
 from stochnet.networks import layered, pose
 from stochnet.tasks.layered.paths import KNOTS, NEAREST
 from stochnet.tasks.layered.scene import TIMED
@@ -20,8 +21,10 @@ def constants_of(config: Any) -> dict[str, np.ndarray]:
         tables |= {"fresh": layered.FRESH, "dealt": layered.dealt(config.latent).argmax(0)}
         tables |= {"nearest": NEAREST, "tolerance": TOLERANCE}
     elif config.network_name == "feedforward":
-        tables = {"basis": pose.smooth_basis(config.horizon, config.basis), "roots": root_joints(config.skeleton)}
+        tables = {"basis": smooth_basis(config.horizon, config.basis), "roots": root_joints(config.skeleton)}
         tables["spans"] = pose.doubling_spans(config.history)
+    elif config.task == "objects" and config.basis:
+        tables = {"cosines": slowest_cosines(config.horizon, config.basis)}
     elif config.task == "video":
         tables = {"limbs": list(limbs_of(config.skeleton))}
     arrays = {f"constants.{name}": np.asarray(table) for name, table in tables.items()}

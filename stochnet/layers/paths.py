@@ -27,7 +27,11 @@ def over_time(series: Tensor, weights: np.ndarray) -> Tensor:
     return ops.reshape(sums, (-1, len(weights), *series.shape[2:]))
 
 
+def slowest_cosines(steps: int, terms: int) -> np.ndarray:
+    """[steps, terms]. The first is constant."""
+    return np.cos(np.pi * np.outer(np.arange(steps) + 0.5, np.arange(terms)) / steps)
+
+
 def smooth_basis(steps: int, terms: int) -> np.ndarray:
-    """[steps, terms]: the paths whose velocities are the slowest cosines. The first goes straight on."""
-    cosines = np.cos(np.pi * np.outer(np.arange(steps) + 0.5, np.arange(terms)) / steps)
-    return np.cumsum(cosines, axis=0).astype(np.float32)
+    """[steps, terms]: the paths that have those velocities. The first goes straight on."""
+    return np.cumsum(slowest_cosines(steps, terms), axis=0).astype(np.float32)

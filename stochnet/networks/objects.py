@@ -1,14 +1,13 @@
 """Object paths from glimpses, past motion and neighbours, any of which may be missing."""
 
 import keras
-import numpy as np
 from keras import ops
 
 from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, split_draws, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
-from ..layers.paths import over_time, smooth_basis, squashed, velocities
+from ..layers.paths import over_time, slowest_cosines, squashed, velocities
 from ..tasks.cues import SPANS
 from ..tasks.memory import BEFORE
 from ..tasks.objects import ObjectsBatch, ObjectsConfig
@@ -84,7 +83,7 @@ class ObjectsNetwork(Network, name="objects"):
         self.from_summary, self.from_latent = dense(narrow, None, 0.7), dense(narrow, None, 0.7, use_bias=False)
         self._cosines = None
         if 0 < config.basis < config.horizon:
-            self._cosines = np.diff(smooth_basis(config.horizon, config.basis), axis=0, prepend=np.float32(0))
+            self._cosines = slowest_cosines(config.horizon, config.basis).astype("float32")
         self.decoder = [dense(narrow), head(2 * (config.horizon if self._cosines is None else config.basis))]
         self.blocks = [residual_block(width) for _ in range(config.depth)]
         if config.memory:

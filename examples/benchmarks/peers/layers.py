@@ -1,6 +1,6 @@
 """PyTorch layers filled with our weights, and the encoder and decoder that several networks share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -94,7 +94,7 @@ def flat(features: Tensor) -> Tensor:
     return features.movedim(1, -1).flatten(1)
 
 
-def exact(layer: nn.Module, features: Tensor) -> Tensor:
+def exact(layer: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
     """Coordinates and Gaussians are computed in float32, as ours are."""
     with torch.autocast(features.device.type, enabled=False):
         return layer(features.float())

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import Batch, GaussianHead, Inception, Weights, exact, flat, linear, pictures, relu, stack
-from .schemes import Codebook, best_of_k, draw, point_error, squashed, velocities
+from .layers import Batch, GaussianHead, Inception, Weights, constants, exact, flat, linear, pictures, relu, stack
+from .schemes import Codebook, best_of_k, draw, error_parts, point_error, squashed, velocities
 
 HEADS = 4
 
@@ -35,6 +35,8 @@ class Objects(nn.Module):
             self.inception, self.scene = Inception(weights["inception"]), relu(linear(weights["scene"]))
         self.crowd = Attention(weights["crowd"]) if config.neighbours else None
         self.codebook = Codebook(weights["codebook"], config) if "codebook" in weights else None
+        if config.basis:
+            self.fixed = constants(weights)
         self.top = relu(linear(weights["top"]))
         self.from_summary, self.from_latent = linear(weights["from_summary"]), linear(weights["from_latent"])
         self.hidden, self.head = relu(linear(weights["decoder"][0])), linear(weights["decoder"][1])
@@ -43,7 +45,8 @@ class Objects(nn.Module):
         past = batch["past"]
         steps = velocities(past)
         changes = (steps - steps[:, -1:]) * past[..., 2:]
-        parts = [self.motion(torch.cat([past[..., :2] / 4, steps, 2 * changes, past[..., 2:]], -1).flatten(1))]
+        own = torch.cat([past[..., :2] / 4, steps, 2 * changes, past[..., 2:]], -1).flatten(1)
+        parts = [self.motion(torch.cat([own, batch["compass"].flatten(1)], 1) if self.config.compass else own)]
         if self.crowd:
             others = batch["neighbours"]
             present, theirs = others[..., 2:], velocities(others, 2)
@@ -57,7 +60,12 @@ class Objects(nn.Module):
 
         def errors(latents: Tensor) -> Tensor:
             output = exact(self.head, self.hidden((shared[:, None] + self.from_latent(latents)).relu_()))
-            offsets = (output.unflatten(-1, (-1, 1, 2)) + steps[:, -1, None, None, None]).cumsum(2)
+            changes = output.unflatten(-1, (-1, 2))
+            if self.config.basis:
+                changes = exact(self.fixed.cosines.matmul, changes)
+            offsets = (changes + steps[:, -1, None, None]).cumsum(2)[:, :, :, None]
+            if self.config.final_apart:
+                return error_parts(batch, offsets, self.config)
             return point_error(batch, offsets, self.config)
 
         if self.codebook:

@@ -42,17 +42,21 @@ class Codebook(nn.Module):
         config, noise = self.config, batch["noise"]
         latents = draw(prior, self.codes) if prior else self.codes.expand(len(summary), -1, -1)
         with torch.set_grad_enabled(not config.two_pass):
-            every = errors(latents)
+            every = torch.atleast_3d(errors(latents))  # [B, K, parts], each of which has its own winner
         logits = exact(self.head, self.hidden(summary))
         if config.anchored:
             logits = torch.cat([logits[:, 1:].amax(1, keepdim=True) + F.softplus(logits[:, :1]), logits[:, 1:]], 1)
         softening = config.softening * (1 - 2 * batch["progress"]).relu()[:, None]
-        winner = (every * (softening * noise[..., 0]).exp()).argmin(1)
+        winners = (every * (softening[..., None] * noise[..., :1]).exp()).argmin(1)
         if config.stray:
-            winner = torch.where(noise[:, 0, 1] < self.stray_below, noise[..., 0].argmax(1), winner)
-        trained = torch.stack([winner, logits.argmax(1)], 1) if config.central else winner[:, None]
-        error = errors(latents.take_along_dim(trained[..., None], 1)) if config.two_pass else every.gather(1, trained)
-        return (error[:, 0] + config.central * error[:, -1]).mean() + 0.05 * F.cross_entropy(logits, every.argmin(1))
+            winners = torch.where(noise[:, :1, 1] < self.stray_below, noise[..., :1].argmax(1), winners)
+        trained = (torch.cat([winners, logits.argmax(1, keepdim=True)], 1) if config.central else winners)[..., None]
+        if config.two_pass:
+            error = torch.atleast_3d(errors(latents.take_along_dim(trained, 1)))
+        else:
+            error = every.take_along_dim(trained, 1)
+        loss = (error.diagonal(0, 1, 2) + config.central * error[:, -1]).sum(1).mean()
+        return loss + 0.05 * F.cross_entropy(logits, every.sum(2).argmin(1))
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
@@ -70,6 +74,13 @@ def point_error(batch: Batch, offsets: Tensor, config: Any) -> Tensor:
         return over_steps((miss.square().sum(-1) + 1e-6).sqrt(), mask, config.final_weight) * unit
     squared = miss.diff(dim=2, prepend=torch.zeros_like(miss[:, :, :1])).square().sum(-1)
     return masked_mean(squared, torch.cat([mask[:, :1], mask[:, 1:] * mask[:, :-1]], 1)) * unit.square()
+
+
+def error_parts(batch: Batch, offsets: Tensor, config: Any) -> Tensor:
+    """The ADE and the weighted FDE, [B, K, 2]."""
+    distance, mask = ((offsets - batch["target"][:, None]).square().sum(-1) + 1e-6).sqrt(), batch["mask"]
+    parts = masked_mean(distance, mask), config.final_weight * masked_mean(distance[:, :, -1:], mask[:, -1:])
+    return torch.stack(parts, -1) * batch["unit"][:, None, None]
 
 
 def velocities(paths: Tensor, axis: int = 1) -> Tensor:
