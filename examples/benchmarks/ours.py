@@ -89,8 +89,12 @@ def warp(_network: str, _size: str, handover: Path) -> None:
     hand_over(handover, batch=arrays)
     given = [ops.convert_to_tensor(arrays[name]) for name in ("image", "flow", "target")]
 
+    @backend.fused  # as `mse_loss` is
+    def mean_square(warped: Any, target: Any) -> Any:
+        return ops.mean(ops.square(warped - target))
+
     def error(image: Any, flow: Any, target: Any) -> Any:
-        return ops.mean(ops.square(dense_image_warp(image, flow) - target))
+        return mean_square(dense_image_warp(image, flow), target)
 
     if backend.ON_JAX:
         import jax

@@ -19,7 +19,7 @@ import_keras()
 
 import keras  # noqa: E402
 
-from .common import Function, OptimiserGroup, Tensors  # noqa: E402
+from .common import CONVOLVED, Function, OptimiserGroup, Tensors  # noqa: E402
 
 ON_JAX = keras.backend.backend() == "jax"
 if TYPE_CHECKING or not ON_JAX:
@@ -27,10 +27,11 @@ if TYPE_CHECKING or not ON_JAX:
 else:
     from . import on_jax as _backend
 
-__all__ = ["Function", "OptimiserGroup", "Tensors"]
+__all__ = ["CONVOLVED", "Function", "OptimiserGroup", "Tensors"]
 
 Step = _backend.Step
 all_devices = _backend.all_devices
+batch_norm = _backend.batch_norm
 compile_on_device = _backend.compile_on_device
 from_chief = _backend.from_chief
 fused = _backend.fused

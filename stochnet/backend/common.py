@@ -11,6 +11,7 @@ from keras import ops
 Tensors = dict[str, Any]
 Function = Callable[[Tensors], Tensors]
 
+CONVOLVED = "convolved"  # in a batch, the result of the model's `convolve`, if the step has computed it apart
 BUNDLED_SIZE = 2**15  # above this, copying a weight into a bundle takes longer than updating it alone
 
 

@@ -42,6 +42,10 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+def batch_norm(features: Any, gamma: Any, beta: Any, epsilon: float) -> None:
+    """There is no kernel that beats what XLA makes of Keras' layer."""
+
+
 def compile_on_device(model: keras.Layer, function: Function, xla: bool) -> Function:
     _keep_compilations()
 

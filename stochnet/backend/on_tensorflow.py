@@ -11,8 +11,10 @@ import tensorflow as tf
 
 from ..core.cluster import this_worker
 from ..core.errors import StochnetError
-from .common import Function, OptimiserGroup, Tensors, batch_at, mean_terms, usable
+from .common import CONVOLVED, Function, OptimiserGroup, Tensors, batch_at, mean_terms, usable
+from .tensorflow_fusing import batch_norm as batch_norm
 from .tensorflow_fusing import fused as fused
+from .tensorflow_fusing import unfused
 from .tensorflow_tuning import tune_xla
 
 tf.get_logger().setLevel("ERROR")
@@ -94,16 +96,25 @@ def from_chief(array: np.ndarray) -> np.ndarray:
 
 
 class Step:
-    """One update of every optimiser group. `losses` gives named terms per example; a call returns their means."""
+    """One update of every optimiser group. `losses` gives named terms per example; a call returns their means.
+
+    On a CPU, XLA's convolutions take many times as long as oneDNN's, so there it compiles only what lies around them.
+    If a model's convolutions all come first, in its `convolve`, that is the rest of the loss. Else it is the `fused`
+    functions. The optimiser is compiled in either case.
+    """
 
     def __init__(self, model: keras.Layer, losses: Function, groups: list[OptimiserGroup], xla: bool) -> None:
         tune_xla()
         self._model, self._losses, self._groups = model, losses, groups
         self._strategy = tf.distribute.get_strategy() if tf.distribute.has_strategy() else None
-        self._compiled = tf.function(self._steps, jit_compile=xla and not self._strategy, autograph=False)
+        self._in_parts = xla and not gpu() and getattr(model, "convolutional", False)
+        whole = xla and not self._in_parts
+        self._compiled = tf.function(self._steps, jit_compile=whole and not self._strategy, autograph=False)
+        self._descend_compiled = tf.function(self._descend, jit_compile=True, autograph=False)
+        self._after_convolutions = tf.function(self._gradients_given_maps, jit_compile=True, autograph=False)
         if self._strategy:
             # XLA cannot compile across devices, so it is given each device's own part.
-            self._own_gradients = tf.function(self._gradients_and_statistics, jit_compile=xla, autograph=False)
+            self._own_gradients = tf.function(self._gradients_and_statistics, jit_compile=whole, autograph=False)
             for group in groups:
                 # Keras clips each device's gradient and then sums them, where the mean is what should be clipped.
                 getattr(group.optimizer, "inner_optimizer", group.optimizer)._all_reduce_sum_gradients = list
@@ -144,28 +155,38 @@ class Step:
         )[1]
 
     def _step(self, stack: Tensors, index: Any) -> Tensors:
-        gradients, terms = self._gradients(batch_at(stack, index))
-        self._descend(gradients)
+        convolves_first = self._in_parts and hasattr(self._model, "convolve")
+        gradients, terms = (self._gradients_in_two if convolves_first else self._gradients)(batch_at(stack, index))
+        (self._descend_compiled if self._in_parts else self._descend)(gradients)
         return terms
 
     def _gradients(self, batch: Tensors) -> tuple[list[list[Any]], Tensors]:
         """All gradients are taken before any weight moves."""
-        with tf.GradientTape(persistent=len(self._groups) > 1) as tape:
+        with tf.GradientTape(persistent=len(self._groups) > 1) as tape, nullcontext() if self._in_parts else unfused():
             terms = mean_terms(self._losses, batch)
             scaled = [group.optimizer.scale_loss(terms[group.loss]) for group in self._groups]
-        gradients = [
-            tape.gradient(loss, [weight.value for weight in group.weights], unconnected_gradients="zero")
-            for loss, group in zip(scaled, self._groups, strict=True)
-        ]
-        return [
-            group.packed(list(map(tf.convert_to_tensor, gradient)))
-            for gradient, group in zip(gradients, self._groups, strict=True)
-        ], terms
+        return [_gradient(tape, loss, _values(group)) for loss, group in zip(scaled, self._groups, strict=True)], terms
+
+    def _gradients_in_two(self, batch: Tensors) -> tuple[list[list[Any]], Tensors]:
+        (group,) = self._groups
+        with tf.GradientTape() as tape:
+            maps = self._model.convolve(batch, training=True)
+        (upstream, *late), terms = self._after_convolutions(batch | {CONVOLVED: maps})
+        early = tape.gradient(maps, _values(group), upstream)
+        return [[second if first is None else first + second for first, second in zip(early, late, strict=True)]], terms
+
+    def _gradients_given_maps(self, batch: Tensors) -> tuple[list[Any], Tensors]:
+        (group,) = self._groups
+        with tf.GradientTape() as tape, unfused():
+            tape.watch(batch[CONVOLVED])
+            terms = mean_terms(self._losses, batch)
+            scaled = group.optimizer.scale_loss(terms[group.loss])
+        return _gradient(tape, scaled, [batch[CONVOLVED], *_values(group)]), terms
 
     def _descend(self, gradients: list[list[Any]]) -> None:
         for gradient, group in zip(gradients, self._groups, strict=True):
-            group.bundle.assign(group.packed([weight.value for weight in group.weights])[-1])
-            group.optimizer.apply(gradient, group.trained)
+            group.bundle.assign(group.packed(_values(group))[-1])
+            group.optimizer.apply(group.packed(gradient), group.trained)
             for place, value in group.unbundled(tf.convert_to_tensor(group.bundle.value)).items():
                 group.weights[place].assign(value)
 
@@ -188,3 +209,11 @@ class Step:
 
         assert self._strategy
         return self._strategy.experimental_local_results(self._strategy.run(on_each_device, (stack,)))[0]
+
+
+def _values(group: OptimiserGroup) -> list[Any]:
+    return [weight.value for weight in group.weights]
+
+
+def _gradient(tape: tf.GradientTape, loss: Any, sources: list[Any]) -> list[Any]:
+    return list(map(tf.convert_to_tensor, tape.gradient(loss, sources, unconnected_gradients="zero")))

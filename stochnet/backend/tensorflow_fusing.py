@@ -1,6 +1,7 @@
 """Running a piece of a TensorFlow graph for the CPU as one kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any
@@ -9,7 +10,40 @@ import tensorflow as tf
 
 from .tensorflow_tuning import tune_xla
 
-_in_fused_function = ContextVar("in_fused_function", default=False)
+LANES = 16  # the channels that oneDNN handles at once
+
+_fuses = ContextVar("fuses", default=True)
+
+
+@contextmanager
+def unfused() -> Iterator[None]:
+    """For tracing what XLA compiles as a whole, or is not to compile at all."""
+    token = _fuses.set(False)
+    try:
+        yield
+    finally:
+        _fuses.reset(token)
+
+
+def _may_fuse(given: Any) -> bool:
+    shapes_known = all(leaf.shape.is_fully_defined() for leaf in tf.nest.flatten(given) if tf.is_tensor(leaf))
+    on_cpu = not tf.config.list_physical_devices("GPU")
+    return _fuses.get() and on_cpu and shapes_known and not tf.executing_eagerly()
+
+
+def batch_norm(features: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any] | None:
+    """Features normalised by their own mean and variance, and those two, by oneDNN's kernel; None where it cannot."""
+    if not _may_fuse(features) or features.dtype != tf.float32 or len(features.shape) < 4:
+        return None
+    channels, count = features.shape[-1], features.shape[:-1].num_elements()
+    maps, spare = tf.reshape(features, (features.shape[0], -1, 1, channels)), -channels % LANES
+    if spare:  # otherwise the kernel takes several times as long
+        maps, gamma, beta = (
+            tf.pad(each, [(0, 0)] * (len(each.shape) - 1) + [(0, spare)]) for each in (maps, gamma, beta)
+        )
+    results = tf.compat.v1.nn.fused_batch_norm(maps, gamma, beta, epsilon=epsilon)
+    normalised, mean, unbiased = (tf.slice(each, [0] * len(each.shape), [*each.shape[:-1], channels]) for each in results)
+    return tf.reshape(normalised, features.shape), mean, unbiased * (count - 1) / count
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -20,11 +54,8 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     """
 
     def traced(arguments: Any, options: Any) -> Any:
-        token = _in_fused_function.set(True)
-        try:
+        with unfused():
             return function(*arguments, **options)
-        finally:
-            _in_fused_function.reset(token)
 
     forward = tf.function(traced, jit_compile=True, autograph=False)
 
@@ -39,9 +70,7 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         given = arguments, options
-        shapes_known = all(leaf.shape.is_fully_defined() for leaf in tf.nest.flatten(given) if tf.is_tensor(leaf))
-        on_gpu = tf.config.list_physical_devices("GPU")
-        if tf.executing_eagerly() or on_gpu or _in_fused_function.get() or not shapes_known:
+        if not _may_fuse(given):
             return function(*arguments, **options)
         tune_xla()
         result = forward(

@@ -71,7 +71,7 @@ class TrainingSettings(Settings):
     precision: Literal["auto", "float32", "mixed_bfloat16", "mixed_float16"] = setting(
         "auto", "auto is mixed precision on a GPU that gains by it"
     )
-    xla: Literal["auto", "on", "off"] = setting("auto", "auto is on, except for convolutions on a CPU")
+    xla: Literal["auto", "on", "off"] = setting("auto", "auto is on, except for a short training on a CPU")
 
 
 class SchemeSettings(Settings):

@@ -18,6 +18,7 @@ def import_keras() -> None:
         raise StochnetError(f"KERAS_BACKEND is '{backend}', and stochnet runs on 'tensorflow' or 'jax'.")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")  # else oneDNN builds some kernels anew at each step
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     try:
         with muted():

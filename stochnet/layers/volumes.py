@@ -5,6 +5,7 @@ from keras import ops
 
 from ..backend import fused
 from .basic import HeNormal, Tensor
+from .normalisation import BatchNormalization
 
 CONVOLUTIONS = {2: keras.layers.Conv2D, 3: keras.layers.Conv3D}
 
@@ -56,7 +57,7 @@ class Normed(keras.Layer):
     def __init__(self, layer: keras.Layer, leak: float = 0.0) -> None:
         super().__init__()
         self.layer, self.leak = layer, leak
-        self.norm = keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
+        self.norm = BatchNormalization(momentum=0.9, epsilon=1e-5)
 
     def call(self, features: Tensor, training: bool = False) -> Tensor:
         features = self.norm(self.layer(features), training=training)

@@ -9,16 +9,17 @@ from keras import ops
 from ..backend import fused
 from .basic import Tensor
 
+FEW_CHANNELS = 4
+
 
 def sample_bilinear(image: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Read `image` [B, H, W, C] at float32 pixel places [B, ...]. Places outside it repeat the border."""
-    first, across, down = _cells(x, y, *ops.shape(image)[1:3])
-    return _blend(_corners(image, first), across[..., None], down[..., None])
+    return _sampled(image, *_cells(x, y, *ops.shape(image)[1:3]))
 
 
-def warp(image: Tensor, dx: Tensor, dy: Tensor) -> Tensor:
-    """out[y, x] = image[y - dy, x - dx]. Flows [B, ..., H, W] may hold several draws for each image."""
-    return sample_bilinear(image, *_sources(dx, dy))
+def warp(image: Tensor, flows: Tensor) -> Tensor:
+    """out[y, x] = image[y - dy, x - dx]. Flows [B, ..., H, W, (dx, dy)] may hold several draws for each image."""
+    return _sampled(image, *_cells_behind(flows))
 
 
 def dense_image_warp(image: Tensor, flow: Tensor, name: str | None = None) -> Tensor:
@@ -27,7 +28,7 @@ def dense_image_warp(image: Tensor, flow: Tensor, name: str | None = None) -> Te
     `image` is [B, H, W, C] and `flow` [B, H, W, 2]. Places are computed in float32 whatever the image's type.
     """
     image, flow = ops.convert_to_tensor(image), ops.cast(flow, "float32")
-    warped = warp(image, *ops.unstack(flow, 2, axis=-1)[::-1])
+    warped = _sampled(image, *_cells_behind(flow, order=-1))
     return ops.cast(warped, image.dtype) if "float" in str(image.dtype) else warped
 
 
@@ -41,14 +42,39 @@ def warp_error(picture: Tensor, flows: Tensor, target: Tensor) -> Tensor:
     return ops.mean(squared, axis=(2, 3)) / 3
 
 
-def _sources(dx: Tensor, dy: Tensor) -> tuple[Tensor, Tensor]:
-    y, x = (ops.cast(ops.arange(side), "float32") for side in ops.shape(dx)[-2:])
-    return x - dx, y[:, None] - dy
+def _sampled(image: Tensor, first: Tensor, across: Tensor, down: Tensor) -> Tensor:
+    """A picture is read colour by colour, since vector instructions are wasted on a last axis of three."""
+    if (image.shape[-1] or 0) not in range(1, FEW_CHANNELS + 1):
+        return _blend(_corners(image, first), across[..., None], down[..., None])
+    return _stacked(_blend_planes(_corners_of_planes(_planes(image), first), across, down))
 
 
 @fused
-def _cells_behind(flows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    return _cells(*_sources(flows[..., 0], flows[..., 1]), *ops.shape(flows)[2:4])
+def _planes(image: Tensor) -> list[Tensor]:
+    return ops.unstack(image, axis=-1)
+
+
+@fused
+def _corners_of_planes(planes: list[Tensor], first: Tensor) -> list[list[Tensor]]:
+    return [_corners(plane, first) for plane in planes]
+
+
+@fused
+def _blend_planes(planes: list[list[Tensor]], across: Tensor, down: Tensor) -> list[Tensor]:
+    return [_blend(corners, across, down) for corners in planes]
+
+
+@fused
+def _stacked(planes: list[Tensor]) -> Tensor:
+    return ops.stack(planes, axis=-1)
+
+
+@fused
+def _cells_behind(flows: Tensor, order: int = 1) -> tuple[Tensor, Tensor, Tensor]:
+    """With `order` -1, the last axis is (dy, dx)."""
+    dx, dy = ops.unstack(flows, 2, axis=-1)[::order]
+    y, x = (ops.cast(ops.arange(side), "float32") for side in ops.shape(dx)[-2:])
+    return _cells(x - dx, y[:, None] - dy, *ops.shape(dx)[-2:])
 
 
 @fused

@@ -17,7 +17,7 @@ from ..runs.configs import make_config
 class ConfiguredModel(keras.Model):
     registered_name: ClassVar[str]
     Settings: ClassVar[type[SettingsGroup]] = SettingsGroup  # a plug-in's own, which become part of the config
-    convolutional = False  # whether convolutions take most of a step, which makes XLA slow on a CPU
+    convolutional = False  # whether convolutions take most of a step, which are kept from XLA on a CPU
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__()
@@ -39,6 +39,10 @@ class ConfiguredModel(keras.Model):
                     if isinstance(layer, keras.Layer):
                         layer.name = f"{attribute}_{number}"
         trace(self.run_every_layer, self.settings.shapes())
+
+    def convolved(self, inputs: Any, training: bool = False) -> Any:
+        """For a network whose convolutions all lie in a method `convolve(inputs, training)`: the result of that."""
+        return inputs[backend.CONVOLVED] if backend.CONVOLVED in inputs else self.convolve(inputs, training)
 
     def run_every_layer(self, batch: Any) -> Any:
         """Call all that training calls, and so make its weights."""

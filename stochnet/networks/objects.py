@@ -94,6 +94,9 @@ class ObjectsNetwork(Network, name="objects"):
         if self.settings.imagenet and self.settings.glimpses:
             load_imagenet(self.inception)
 
+    def convolve(self, inputs: ObjectsBatch, training: bool = False) -> Tensor:
+        return self.inception(signed(inputs["glimpses"], self.compute_dtype))[-1]
+
     def encode(self, inputs: ObjectsBatch, training: bool = False) -> Tensors:
         past = inputs["past"]
         steps = velocities(past)
@@ -118,7 +121,7 @@ class ObjectsNetwork(Network, name="objects"):
             parts += [taken, ops.mean(present, axis=1)]
             context |= {"turns": turns, "keys": self.memory_keys(features), "recalls": present[..., 0]}
         if self.settings.glimpses:
-            scene = self.scene(flat(self.inception(signed(inputs["glimpses"], self.compute_dtype))[-1]))
+            scene = self.scene(flat(self.convolved(inputs)))
             parts.append(scene * ops.cast(inputs["pictured"][:, None], scene.dtype))
         summary = self.top(joined(parts, self.compute_dtype))
         for block in self.blocks:

@@ -26,11 +26,14 @@ class PoseNetwork(BodyNetwork):
         if config.crops:
             self.alexnet, self.scene = AlexNet(config.encoder_width), dense(max(1, config.width // 4), gain=0.5)
 
+    def convolve(self, inputs: BodiesBatch, training: bool = False) -> Tensor:
+        return self.alexnet(signed(inputs["crops"], self.compute_dtype), training=training)
+
     def picture(self, inputs: BodiesBatch, training: bool) -> list[Tensor]:
         """The last frame's features, if the model takes frames; zeros for an example that has none."""
         if not self.settings.crops:
             return []
-        scene = self.scene(self.alexnet(signed(inputs["crops"], self.compute_dtype), training=training))
+        scene = self.scene(self.convolved(inputs, training))
         return [scene * ops.cast(inputs["pictured"][:, None], scene.dtype)]
 
 

@@ -5,6 +5,7 @@ import math
 import keras
 from keras import ops
 
+from ..backend import fused
 from ..layers.basic import Tensor, dense, flat, joined, signed
 from ..layers.limb_flow import limb_flow
 from ..layers.volumes import Doubling, Normed, halving
@@ -45,8 +46,10 @@ class UNet(keras.Layer):
         return ops.cast(self.output_layer(ops.concatenate([video, skips.pop()], axis=-1)), "float32")
 
 
-def _held(picture: Tensor, frames: int) -> Tensor:
-    return ops.repeat(picture[:, None], frames, axis=1)
+@fused
+def _beside(videos: list[Tensor], pictures: list[Tensor], dtype: str) -> Tensor:
+    """Videos [B, T, H, W, C], and pictures [B, H, W, C] held for as long, joined by channel."""
+    return joined([*videos, *(ops.repeat(each[:, None], videos[0].shape[1], axis=1) for each in pictures)], dtype)
 
 
 class PoseGenerator(keras.Layer):
@@ -54,12 +57,11 @@ class PoseGenerator(keras.Layer):
 
     def __init__(self, config: VideoConfig) -> None:
         super().__init__(autocast=False)
-        self.frames = config.horizon
         self.unet = UNet(config, 3, gain=0.3)
 
     def call(self, inputs: VideoBatch, training: bool = False) -> Tensors:
         skeleton, last = signed(inputs["skeleton"][:, 1:], "float32"), signed(inputs["last"], "float32")
-        seen = joined([skeleton, _held(last, self.frames)], self.compute_dtype)
+        seen = _beside([skeleton], [last], self.compute_dtype)
         paint = ops.tanh(self.unet(seen, training=training))
         return {"video": paint, "paint": paint}
 
@@ -74,20 +76,27 @@ class WarpGenerator(keras.Layer):
     def __init__(self, config: VideoConfig) -> None:
         super().__init__(autocast=False)
         assert config.skeleton is not None
-        self.frames, self.limbs = config.horizon, tuple(limbs_of(config.skeleton))
+        self.limbs = tuple(limbs_of(config.skeleton))
         self.unet = UNet(config, 3 + 2 + 2, gain=0.1)
 
     def call(self, inputs: VideoBatch, training: bool = False) -> Tensors:
         skeleton, last = ops.cast(inputs["skeleton"], "float32") / 127.5, signed(inputs["last"], "float32")
         implied, distance = limb_flow(inputs["joints"], inputs["known"], self.limbs, last.shape[1:3])
-        before = _held(ops.concatenate([skeleton[:, 0], last], axis=-1), self.frames)
-        seen = joined([skeleton[:, 1:], warp(last, implied[..., 0], implied[..., 1]), before], self.compute_dtype)
-        output = self.unet(seen, training=training)
-
-        paint, flow = ops.tanh(output[..., :3]), implied + 2 * output[..., 3:5]
-        # Two masks, one over the other: how much is painted, and how much of the rest has moved.
-        painted = ops.sigmoid(3 * output[..., 5:6] - 2)
-        moved = ops.sigmoid(3 * output[..., 6:] + ops.maximum(LIMB_RADIUS - distance, -4)[..., None])
-        copied = last[:, None] + moved * (warp(last, flow[..., 0], flow[..., 1]) - last[:, None])
-        video = copied + painted * (paint - copied)
+        seen = _beside([skeleton[:, 1:], warp(last, implied)], [skeleton[:, 0], last], self.compute_dtype)
+        paint, flow, moved, painted = _parts(self.unet(seen, training=training), implied, distance)
+        video = _composed(last[:, None], warp(last, flow), paint, moved, painted)
         return {"video": video, "paint": paint, "flow": flow, "masks": ops.concatenate([moved, painted], axis=-1)}
+
+
+@fused
+def _parts(output: Tensor, implied: Tensor, distance: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Paint, flow, and two masks, one over the other: how much has moved, and how much of it all is painted."""
+    paint, correction, painted, moved = ops.split(output, [3, 5, 6], axis=-1)
+    moved = ops.sigmoid(3 * moved + ops.maximum(LIMB_RADIUS - distance, -4)[..., None])
+    return ops.tanh(paint), implied + 2 * correction, moved, ops.sigmoid(3 * painted - 2)
+
+
+@fused
+def _composed(still: Tensor, warped: Tensor, paint: Tensor, moved: Tensor, painted: Tensor) -> Tensor:
+    copied = still + moved * (warped - still)
+    return copied + painted * (paint - copied)

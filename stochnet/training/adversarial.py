@@ -69,5 +69,6 @@ class AdversarialObjective(Objective):
         return {"score": float(results["l1"].mean()), "frozen_frame": float(frozen)}
 
 
+@backend.fused
 def _l1(generated: Tensor, real: Tensor) -> Tensor:
     return ops.mean(ops.abs(generated - real), axis=(1, 2, 3, 4))

@@ -15,6 +15,8 @@ from ..networks.network import Tensors
 from ..runs.run import Run
 from ..tasks.task import Arrays, Batch, Task, Windows
 
+WORTH_COMPILING = 300  # steps
+
 
 class Objective(ABC):
     def __init__(self, task: Task[Any], model: keras.Model) -> None:
@@ -32,8 +34,8 @@ class Objective(ABC):
 
     @property
     def xla(self) -> bool:
-        """On a CPU, XLA speeds up small dense networks and slows down convolutions."""
-        return backend.uses_xla(self.config.xla, pays_on_cpu=self.config.xla == "on" or not self.model.convolutional)
+        """Whether the step is compiled. On a CPU that takes some seconds, which a short training does not win back."""
+        return backend.uses_xla(self.config.xla, self.config.xla == "on" or self.config.steps >= WORTH_COMPILING)
 
     def start(self, run: Run) -> None:  # noqa: B027 (most start from random weights)
         """Set the weights that a new training begins with."""

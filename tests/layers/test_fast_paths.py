@@ -46,7 +46,7 @@ def test_the_packed_error_is_that_of_the_warp():
     flows = RANDOM.normal(0, 3, (2, 3, 5, 7, 2)).astype(np.float32)
 
     def plain(flows):
-        missed = warp(picture, flows[..., 0], flows[..., 1]) - target[:, None].astype(np.float32)
+        missed = warp(picture, flows) - target[:, None].astype(np.float32)
         return ops.mean(ops.square(missed), axis=(2, 3, 4))
 
     packed = with_gradients(lambda flows: warp_error(picture, flows, target), flows, compiled=True)
@@ -61,11 +61,12 @@ def test_the_packed_error_is_that_of_the_warp():
 @pytest.mark.parametrize(
     ("function", "shapes"),
     [
-        (warp, [(2, 5, 7, 4), (2, 5, 7), (2, 5, 7)]),
+        (warp, [(2, 5, 7, 3), (2, 5, 7, 2)]),
+        (warp, [(2, 5, 7, 5), (2, 5, 7, 2)]),
         (lambda maps: double(maps, (5, 8)), [(2, 3, 4, 2)]),
         (lambda maps: double_smoothly(maps, (5, 8)), [(2, 3, 4, 2)]),
     ],
-    ids=["warp", "double", "smoothly"],
+    ids=["warp", "warp of maps", "double", "smoothly"],
 )
 def test_fusing_changes_nothing(function, shapes):
     arrays = [RANDOM.normal(0, 2, shape).astype(np.float32) for shape in shapes]

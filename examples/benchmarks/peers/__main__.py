@@ -32,7 +32,8 @@ batch = {name: torch.from_numpy(array).to(device) for name, array in given["batc
 settings = {name: value.item() for name, value in given.get("settings", {}).items()}
 config = SimpleNamespace(**settings, two_pass=peer.endswith("two-pass"))
 model = MODULES[network](Weights(given.get("weights", given["batch"])), config).to(device)
-forward = torch.compile(model) if compiled else model
+# On a CPU, the compiled kernels are called from C++ too.
+forward = torch.compile(model, options={"cpp_wrapper": not on_gpu}) if compiled else model
 parameters = list(model.parameters())
 options = {"weight_decay": settings.get("weight_decay", 0), "fused": True, "capturable": on_gpu}
 optimizer = None if network == "warp" else torch.optim.AdamW(parameters, 1e-5, **options)

@@ -121,9 +121,10 @@ def alexnet(weights: Weights) -> nn.Sequential:
     layers = nn.Sequential()
     for index, own in enumerate(weights["convolutions"]):
         layers.append(conv(own, 2 if index < 2 else 1))
-        layers.append(relu(nn.BatchNorm2d(own.tensor("kernel").shape[-1], eps=1e-3)))
+        layers.append(nn.BatchNorm2d(own.tensor("kernel").shape[-1], eps=1e-3))
         if index in (0, 1, 4):
             layers.append(Pool())
+        layers.append(nn.ReLU())
     return layers
 
 
