@@ -42,7 +42,9 @@ def batch_norm(features: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[An
             tf.pad(each, [(0, 0)] * (len(each.shape) - 1) + [(0, spare)]) for each in (maps, gamma, beta)
         )
     results = tf.compat.v1.nn.fused_batch_norm(maps, gamma, beta, epsilon=epsilon)
-    normalised, mean, unbiased = (tf.slice(each, [0] * len(each.shape), [*each.shape[:-1], channels]) for each in results)
+    normalised, mean, unbiased = (
+        tf.slice(each, [0] * len(each.shape), [*each.shape[:-1], channels]) for each in results
+    )
     return tf.reshape(normalised, features.shape), mean, unbiased * (count - 1) / count
 
 

@@ -133,6 +133,8 @@ class Clip:
         """The usual distance between a track's rows, in frame numbers. Rows after the present have no say."""
         observed = (track.frames[track.frames <= self.present] for track in self.tracks)
         gaps = np.concatenate([np.empty(0), *(frames[1:] - frames[:-1] for frames in observed)])
+        if len(gaps) and 2 * np.count_nonzero(gaps == gaps[0]) > len(gaps):  # no need to sort
+            return int(gaps[0])
         values, counts = np.unique(gaps, return_counts=True)
         return int(values[counts.argmax()]) if len(values) else 1
 

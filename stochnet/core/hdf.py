@@ -6,7 +6,8 @@ Files may come from anyone, so nothing in one may point outside it, and every bl
 import io
 import json
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 
-from . import limits
+from . import limits, memory
 from .errors import StochnetError
 from .outputs import atomic
 
@@ -61,6 +62,18 @@ def put(file: h5py.File, name: str, array: np.ndarray) -> None:
     reserve(file, name, array.shape, array.dtype)[()] = array
 
 
+def put_joined(
+    file: h5py.File, name: str, parts: Sequence[np.ndarray], dtype: type, sides: tuple[int, ...] = ()
+) -> None:
+    """The concatenation of parts [rows, *sides], which is never made whole."""
+    lengths, start = list(map(len, parts)), 0
+    array = reserve(file, name, (sum(lengths), *sides), np.dtype(dtype))
+    for run in memory.runs_of(lengths):
+        block = np.concatenate(parts[run], dtype=dtype)
+        array[start : start + len(block)] = block
+        start += len(block)
+
+
 def reserve(file: h5py.File, name: str, shape: tuple[int, ...], dtype: np.dtype) -> h5py.Dataset:
     if not math.prod(shape) or not shape:
         return file.create_dataset(name, shape, dtype)
@@ -100,6 +113,16 @@ def _adapter(schema: Any) -> Any:
 
 def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[str, Any]]:
     """The open file and its header. The caller closes the file."""
+    file = _opened(path)
+    with reading(path, HDF5_FAULTS):
+        header = json.loads(file["header"][()].tobytes(), object_hook=_sharing_skeletons())
+        check_version(header["version"], path)
+        if header["kind"] != (kind or header["kind"]):
+            raise StochnetError(f"{path} is a {header['kind']} file, where a {kind} file is needed.")
+    return file, header
+
+
+def _opened(path: Path) -> h5py.File:
     if not path.is_file():
         raise StochnetError(f"{path} does not exist.")
     with reading(path, HDF5_FAULTS):
@@ -108,11 +131,20 @@ def open_checked(path: Path, kind: str | None = None) -> tuple[h5py.File, dict[s
         file.id.links.iterate(lambda _: None, order=h5py.h5.ITER_NATIVE)
         for name in file:
             _check_array(file, name, path)
-        header = json.loads(file["header"][()].tobytes())
-        check_version(header["version"], path)
-        if header["kind"] != (kind or header["kind"]):
-            raise StochnetError(f"{path} is a {header['kind']} file, where a {kind} file is needed.")
-    return file, header
+    return file
+
+
+def _sharing_skeletons() -> Callable[[dict[str, Any]], dict[str, Any]]:
+    """A store's header repeats the skeleton for each clip. The copies would take more memory than all else in it."""
+    last = None
+
+    def shared(fields: dict[str, Any]) -> dict[str, Any]:
+        nonlocal last
+        if "skeleton" in fields:
+            last = fields["skeleton"] = last if fields["skeleton"] == last else fields["skeleton"]
+        return fields
+
+    return shared
 
 
 def load(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -145,6 +177,11 @@ def is_own(path: Path) -> bool:
 
 def kind_of(path: Path) -> str:
     """'store', 'forecast', 'weights' or 'checkpoint'."""
+    with _opened(path) as file, reading(path, HDF5_FAULTS):
+        # A store's whole header may take a second to parse.
+        if start := re.match(rb'{"kind": "(\w+)", "version": (\d+),', file["header"][:64].tobytes()):
+            check_version(int(start[2]), path)
+            return start[1].decode()
     file, header = open_checked(path)
     file.close()
     return header["kind"]
@@ -172,7 +209,20 @@ def _check_array(file: h5py.File, name: str, path: Path) -> None:
 
 
 def get(file: h5py.File, name: str) -> np.ndarray:
+    array = _named(file, name)
+    limits.check_limit(f"The size of '{name}' in bytes", array.nbytes, limits.ARRAY_BYTES)
+    return array[()]
+
+
+def get_table(file: h5py.File, name: str) -> np.ndarray:
+    """The same for an array that need not fit in memory. All its checksums are tested now."""
+    array, rows = _named(file, name), CHUNK_BYTES
+    if not array.shape:
+        raise ValueError(f"its '{name}' is not a table")
+    return memory.table((array[start : start + rows] for start in range(0, len(array), rows)), array.shape, array.dtype)
+
+
+def _named(file: h5py.File, name: str) -> h5py.Dataset:
     if name not in file:
         raise ValueError(f"it has no array '{name}'")
-    limits.check_limit(f"The size of '{name}' in bytes", file[name].nbytes, limits.ARRAY_BYTES)
-    return file[name][()]
+    return file[name]

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.clip import Clip, Track, Video
+from ..core.memory import runs_of
 from ..core.noise import key_of, mix
 from ..core.parallel import ordered_map
 
@@ -55,8 +56,15 @@ def marks_of_tracks(tracks: Sequence[Track], periods: Sequence[tuple[float, floa
 
     Which rows get a mark follows from their content, so an excerpt has the same marks as the whole.
     """
-    if not tracks:
-        return np.empty(0, np.uint64), np.empty(0, int)
+    marks, owners = [np.empty(0, np.uint64)], [np.empty(0, int)]
+    for run in runs_of([len(track.frames) for track in tracks]):
+        own, owner = _marks_of_some(tracks[run], periods[run])
+        marks.append(own)
+        owners.append(run.start + owner)
+    return np.concatenate(marks), np.concatenate(owners)
+
+
+def _marks_of_some(tracks: Sequence[Track], periods: Sequence[tuple[float, float]]) -> tuple[np.ndarray, np.ndarray]:
     owner = np.repeat(np.arange(len(tracks)), [len(track.frames) for track in tracks])
     frames = np.concatenate([track.frames for track in tracks])
     places = np.concatenate([_places(track) for track in tracks])

@@ -17,6 +17,7 @@ from pydantic import StringConstraints
 from ..core import hdf, pictures
 from ..core.axes import Up
 from ..core.clip import Clip, Dataset, Track, Video
+from ..core.memory import collector_paused
 from ..core.noise import key_of
 from ..core.parallel import ordered_map
 from ..core.progress import track as progress
@@ -68,10 +69,9 @@ def write_store(dataset: Dataset, path: Path, keep_frames: bool = False) -> None
             header["clips"].append(entry)
         _write_frames(videos, table)
         table.close()
-        hdf.put(file, "frames", np.concatenate([np.empty(0, np.int64), *(track.frames for track in tracks)]))
-        hdf.put(file, "points", np.concatenate([np.empty(0), *(track.points.ravel() for track in tracks)]))
-        boxes = [track.boxes for track in tracks if track.boxes is not None]
-        hdf.put(file, "boxes", np.concatenate([np.empty((0, 2)), *boxes], dtype=np.float32))
+        hdf.put_joined(file, "frames", [track.frames for track in tracks], np.int64)
+        hdf.put_joined(file, "points", [track.points.ravel() for track in tracks], np.float64)
+        hdf.put_joined(file, "boxes", [track.boxes for track in tracks if track.boxes is not None], np.float32, (2,))
         times = [clip.times for clip in dataset.clips if clip.times is not None]
         hdf.put(file, "times", np.concatenate([np.empty(0), *times]))
         cameras = [clip.camera for clip in dataset.clips if clip.camera is not None]
@@ -143,11 +143,12 @@ def _reduced_jpeg(picture: np.ndarray, longest: int) -> np.ndarray:
     return pictures.to_jpeg(pictures.resize(picture, pictures.fitted(pictures.size_of(picture), longest)))
 
 
+@collector_paused()
 def read_store(path: Path) -> Dataset:
     file, header = hdf.open_checked(path, "store")
     with hdf.reading(path):
         described, table = hdf.checked(_Header, header), JpegTable(file, path)
-        columns = {name: _Cursor(hdf.get(file, name)) for name in ("frames", "points", "boxes")}
+        columns = {name: _Cursor(hdf.get_table(file, name)) for name in ("frames", "points", "boxes")}
         for name in ("times", "cameras"):
             columns[name] = _Cursor(hdf.get(file, name) if name in file else np.empty(0))
         clips = []

@@ -130,7 +130,7 @@ class BodiesTask(PointsTask[BodiesConfigType]):
         return windows
 
     def _with_enough_joints(self, windows: Windows) -> Windows:
-        known = np.isfinite(self.timeline.points).all(-1).sum(-1)
+        known = self.timeline.known_joints
         return windows[known[self.timeline.row(windows.track, windows.frame)] >= self.config.min_joints]
 
     def inputs(self, windows: Windows) -> BodiesBatch:

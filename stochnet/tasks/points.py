@@ -84,6 +84,7 @@ class PointsTask(Task[PointsConfigType]):
         converted = [_with_skeleton(clip, config.skeleton) for clip in clips] if config.skeleton else clips
         super().__init__(config, [with_first_labels(clip) for clip in converted])
         self.recorded = clips
+        self._known_periods: dict[str, np.ndarray] = {}
         if not self.tracks:
             wanted = "poses. Give --poses" if config.skeleton else "tracks. Give --tracks"
             raise StochnetError(f"{clips[0].name} has no {wanted} or --detect with a video.")
@@ -111,7 +112,10 @@ class PointsTask(Task[PointsConfigType]):
 
     def _periods(self, split: str) -> np.ndarray:
         """[tracks, 2]: the first and the last frame of each that belong to a split."""
-        return np.array([each or (np.inf, -np.inf) for clip in self.clips for each in track_periods(clip, split)])
+        if split not in self._known_periods:
+            periods = [each or (np.inf, -np.inf) for clip in self.clips for each in track_periods(clip, split)]
+            self._known_periods[split] = np.array(periods)
+        return self._known_periods[split]
 
     def seeing(self, *splits: str) -> Self:
         seen = copy.copy(self)
@@ -141,26 +145,41 @@ class PointsTask(Task[PointsConfigType]):
         config, line = self.config, self.timeline
         if config.unbroken or not self.masks:
             return self.windows(split, stride)
-        whole = self._rows(split, max(config.history, config.min_history), config.horizon)
-        stretch, since, until = line.stretches()
-        start, stop = self._periods(split)[line.track].T
-        steps = (np.minimum(until, stop) - np.maximum(since, start)) / self.step[line.clip]
-        partial = self._rows(split, min(2, config.history), np.clip(np.floor(steps / 2), 1, config.horizon))
-        return self._windows(np.union1d(whole, partial[~np.isin(stretch[partial], stretch[whole])]), stride)
+        rows, stretch, since, until = spans = self._spans(split)
+        whole = self._within(spans, max(config.history, config.min_history), config.horizon)
+        steps = (until - since) / self.step[line.clip[rows]]
+        partial = self._within(spans, min(2, config.history), np.clip(np.floor(steps / 2), 1, config.horizon))
+        has_whole = np.zeros(len(line.frame), bool)
+        has_whole[stretch[whole]] = True
+        return self._windows(rows[whole | (partial & ~has_whole[stretch])], stride)
+
+    def _spans(self, split: str) -> tuple[np.ndarray, ...]:
+        """The rows of a split's tracks. For each, its stretch without long gaps, and its ends in the split."""
+        line, (start, stop) = self.timeline, self._periods(split).T
+        rows = np.flatnonzero((start <= stop)[line.track])
+        stretch, since, until = line.stretches(rows)
+        return rows, stretch, np.maximum(since, start[line.track[rows]]), np.minimum(until, stop[line.track[rows]])
+
+    def _within(self, spans: tuple[np.ndarray, ...], history: int, horizon: np.ndarray | int) -> np.ndarray:
+        """Which of those rows have so many steps before and after them."""
+        rows, _, since, until = spans
+        every = self._of_rows(rows)
+        first, last = (self.frames_after(every, np.reshape(steps, (-1, 1)))[:, 0] for steps in (1 - history, horizon))
+        return (first + 1e-6 >= since) & (last - 1e-6 <= until)
 
     def _rows(self, split: str, history: int, horizon: np.ndarray | int) -> np.ndarray:
         """Those that have so many steps before and after them, within the split and without a long gap."""
-        line = self.timeline
-        start, stop = self._periods(split)[line.track].T
-        _, since, until = line.stretches()
-        every = self._of_rows(np.arange(len(line.frame)))
-        first, last = (self.frames_after(every, np.reshape(steps, (-1, 1)))[:, 0] for steps in (1 - history, horizon))
-        return np.flatnonzero((first + 1e-6 >= np.maximum(since, start)) & (last - 1e-6 <= np.minimum(until, stop)))
+        spans = self._spans(split)
+        return spans[0][self._within(spans, history, horizon)]
 
     def _windows(self, rows: np.ndarray, stride: int | None, known_step: int = 0) -> Windows:
         """Every so many of each track's rows, but for those whose `known_step` falls into a gap."""
-        _, track_starts, which = np.unique(self.timeline.track[rows], return_index=True, return_inverse=True)
-        windows = self._of_rows(rows[(rows - rows[track_starts][which]) % (stride or self.config.stride) == 0])
+        if (stride := stride or self.config.stride) > 1:
+            _, track_starts, which = np.unique(self.timeline.track[rows], return_index=True, return_inverse=True)
+            rows = rows[(rows - rows[track_starts][which]) % stride == 0]
+        windows = self._of_rows(rows)
+        if not known_step:  # that is the row itself
+            return windows
         frames = self._on_frames(self.times(windows, known_step, known_step)[:, 0])
         return windows[~self.timeline.in_gap(windows.track, frames)]
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.clip import Clip
+from ..core.memory import BLOCK_ROWS, joined
 
 GAP = 1.5  # rows further apart than this many of the clip's usual steps have a gap between them
 SHORT_GAP_ROWS, SHORT_GAP_SECONDS = 2, 0.5  # a gap within either of these can be bridged
@@ -15,8 +16,8 @@ class Timeline:
     def __init__(self, clips: list[Clip], bridges: bool = False) -> None:
         tracks = [track for clip in clips for track in clip.tracks]
         lengths = [len(track.frames) for track in tracks]
-        self.frame = np.concatenate([track.frames for track in tracks])
-        self.points = np.concatenate([track.points for track in tracks])
+        self.frame = joined([track.frames for track in tracks])
+        self.points = joined([track.points for track in tracks])
         self.first_row = np.cumsum([0, *lengths])
         self.track = np.repeat(np.arange(len(tracks)), lengths)
         self.clip = np.repeat(np.arange(len(clips)), [len(clip.tracks) for clip in clips])[self.track]
@@ -57,11 +58,17 @@ class Timeline:
         cut._last_frame = self.frame[self.first_row[:-1] + np.maximum(counts - 1, 0)]
         return cut
 
-    def stretches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def stretches(self, rows: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each row, the number of its stretch without long gaps, and that stretch's first and last frame."""
         starts = np.append(True, ~self._bridged[:-1])
-        stretch = np.cumsum(starts) - 1
+        stretch = np.cumsum(starts)[rows] - 1
         return stretch, self.frame[starts][stretch], self.frame[~self._bridged][stretch]
+
+    @cached_property
+    def known_joints(self) -> np.ndarray:
+        """How many each row has."""
+        blocks = np.split(self.points, range(BLOCK_ROWS, len(self.points), BLOCK_ROWS))
+        return np.concatenate([np.isfinite(block @ np.ones(block.shape[-1])).sum(-1, np.int16) for block in blocks])
 
     def row(self, track: np.ndarray, frame: np.ndarray) -> np.ndarray:
         """The track's last row at or before a frame; its first row for earlier frames."""

@@ -1,5 +1,6 @@
 """Penn Action: `labels/NNNN.mat`, with `frames/NNNN/` beside it where the frames are at hand."""
 
+import io
 from collections import Counter
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def _read_clip(file: Path) -> Clip:
     from scipy.io import loadmat
 
     try:
-        labels = loadmat(file, variable_names=VARIABLES)
+        labels = loadmat(io.BytesIO(file.read_bytes()), variable_names=VARIABLES)
         if lacking := [name for name in VARIABLES if name not in labels]:
             raise ValueError(f"it lacks {', '.join(lacking)}")
         # Some files store coordinates as uint8 or uint16, whose differences would wrap around.
