@@ -135,7 +135,7 @@ def training(preset: str, size: str, stores: Path) -> None:
             seconds = json.loads(line)
             before = seconds_each(call, first_term, seconds / 4) / depth
             # The batches that were made ahead during the pause are used up before the clock starts.
-            rough = advance(depth * (2 * max(CORES, processes_needed()) + 2))
+            rough = advance(depth * (2 * max(CORES, processes_needed(task.slow_examples)) + 2))
             real = advance(LOG_EVERY * max(1, round(seconds / max(rough, before) / LOG_EVERY)))
             time.sleep(0.2)
             say(seconds=real, bare=(before + seconds_each(call, first_term, seconds / 4) / depth) / 2)

@@ -114,6 +114,10 @@ class FramesTask(Task[FramesConfig]):
         steps = round(self.reader.fps(windows) * self.model.seconds)
         return int(np.clip(steps, 1, self.model.longest))
 
+    @property
+    def slow_examples(self) -> bool:
+        return self.config.layered and self.config.scenes >= 100  # for fewer, starting processes does not pay
+
     def check_horizon(self, horizon: int) -> None:
         limits.check_count("The horizon", horizon, limits.HORIZON)
 

@@ -93,6 +93,11 @@ class Task(Generic[TaskConfig]):
         """The task whose examples score a model over so many steps."""
         return cls(config, clips)
 
+    @property
+    def slow_examples(self) -> bool:
+        """Whether making a training's examples takes far longer than its steps, so that every core should make some."""
+        return False
+
     def advice_for_short_data(self) -> str:
         return "Lower --history or --horizon, or give more data."
 

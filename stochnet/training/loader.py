@@ -57,7 +57,7 @@ class Loader:
         self, spans: Iterable[range], place: Callable[[Arrays], Any]
     ) -> Generator[tuple[range, Any], None, None]:
         """Each span of steps with its stack on the device."""
-        if not (processes := processes_needed()):
+        if not (processes := processes_needed(self.objective.task.slow_examples)):
             # A core is left to the step, which would otherwise queue behind these threads for the interpreter.
             yield from ordered_map(lambda span: (span, place(self.stack(span))), spans, min(max(1, CORES - 1), 16))
             return
@@ -70,7 +70,10 @@ class Loader:
             yield from ordered_map(placed, spans, processes)
 
 
-def processes_needed() -> int:
-    """Threads keep up with a CPU. To feed a GPU they would queue for the interpreter, so processes are forked."""
-    may_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon  # as a Pool's workers are
-    return min(CORES - 1, 32) if backend.gpu() and may_fork else 0
+def processes_needed(slow_examples: bool) -> int:
+    """Threads keep up with a CPU. With more to do they would queue for the interpreter, so processes are forked."""
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:  # as a Pool's workers, which may not fork
+        return 0
+    if slow_examples and CORES > 1:
+        return min(CORES, 32)
+    return min(CORES - 1, 32) if backend.gpu() else 0

@@ -5,6 +5,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from stochnet import backend
+from stochnet.layers.normalisation import BatchNormalization
 from stochnet.layers.upsampling import double, double_smoothly
 from stochnet.layers.volumes import halving
 from stochnet.layers.warp import warp, warp_error
@@ -78,3 +79,18 @@ def test_two_frames_are_halved_as_by_a_3d_convolution():
 
     layer, video = halving(5), RANDOM.normal(0, 1, (2, 2, 4, 6, 3)).astype(np.float32)
     assert_alike([layer(video)], [ops.conv(video, layer.kernel.value, 2, "same")])
+
+
+@pytest.mark.parametrize("channels", [3, 16])
+def test_the_fast_batch_normalisation_is_keras_own(channels):
+    import keras
+
+    video, weights = RANDOM.normal(2, 3, (2, 2, 2, 3, 4, channels)).astype(np.float32)
+    results = []
+    for layer in (BatchNormalization(momentum=0.9), keras.layers.BatchNormalization(momentum=0.9)):
+        layer.build(video.shape)
+        both = with_gradients(
+            lambda x, norm=layer: weights * norm(x, training=True), video, compiled=not backend.ON_JAX
+        )
+        results.append([*both, *layer.get_weights()[2:]])
+    assert_alike(*results)

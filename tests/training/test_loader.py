@@ -39,7 +39,7 @@ def test_the_gpu_pipeline_trains_alike_and_resumes_exactly(tmp_path, monkeypatch
     monkeypatch.setattr(loader.backend, "steps_per_call", lambda *_: 1)
     plain = trained(tmp_path / "plain")
     monkeypatch.setattr(loader.backend, "steps_per_call", lambda *_: 5)
-    monkeypatch.setattr(loader, "processes_needed", lambda: 2)
+    monkeypatch.setattr(loader, "processes_needed", lambda _: 2)
     unbroken = trained(tmp_path / "unbroken")
     with pytest.raises(KeyboardInterrupt):
         trained(tmp_path / "resumed", on_validation=interrupt)

@@ -6,11 +6,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ...core import pictures
+from ...core.config import Shape
 from ...core.forecast import PictureForecast
 from ...perception.layering import scenery
 from ...perception.layering.layers import measure_layers
 from ...perception.layering.rhythm import frames_to_read
 from ...perception.optical_flow import measure_flow
+from ...store.shared_examples import SharedExamples
 from ...store.splits import SPLITS, period
 from ..frame_forecast import picture_fields
 from ..frame_reader import FrameReader
@@ -31,7 +33,6 @@ class Layered:
     def __init__(self, reader: FrameReader, windows: Callable[[str, int], Windows]) -> None:
         self.reader, self.config, self._windows = reader, reader.config, windows
         self._scene = lru_cache(1)(self._measure)
-        self._example = lru_cache(KEPT_SCENES)(self._make_example)
         self._flow = lru_cache(KEPT_FLOWS)(self._measure_flow)
 
     def scene(self, window: Windows) -> MeasuredScene:
@@ -49,14 +50,20 @@ class Layered:
 
     def example(self, window: Windows, random: np.random.Generator, augment: bool) -> Arrays:
         """Measuring takes far longer than a step of training, so a window has few variants, and they are kept."""
-        example, fps = self._example(_key(window), int(random.integers(self._variants)) if augment else 0)
+        example = self._example(_key(window), int(random.integers(self._variants)) if augment else 0)
+        fps = float(example.pop("fps"))
         return example | {"mask": example["mask"] * knot_weights(fps, random)[:, None]}
+
+    @cached_property
+    def _example(self) -> SharedExamples:
+        room = min(KEPT_SCENES, self.config.steps * self.config.batch_size + self.config.validation_examples)
+        return SharedExamples(self._make_example, self.config.shapes() | {"fps": Shape((), "float64")}, room)
 
     @cached_property
     def _variants(self) -> int:
         return -(-self.config.scenes // max(1, len(self._windows("train", 1))))
 
-    def _make_example(self, key: Key, variant: int) -> tuple[Arrays, float]:
+    def _make_example(self, key: Key, variant: int) -> Arrays:
         config, stretch = self.config, _Stretch(self, key)
         random = np.random.default_rng([config.seed, variant, *(each % 2**32 for each in key)])
         shot = footage.varied_shot(stretch, config, random) if config.augment else footage.plain_shot(stretch)
@@ -65,7 +72,7 @@ class Layered:
             known = min(known, round(0.7 * 40 ** random.random()))
         ago = frames_to_read(known)
         scene = MeasuredScene(measure_layers(shot.frames(ago), ago, shot.fps, LAYERS - 1), shot.fps)
-        return scene.inputs() | truth_of(scene, shot.follow), shot.fps
+        return scene.inputs() | truth_of(scene, shot.follow) | {"fps": np.array(shot.fps)}
 
     def _measure_flow(self, key: Key, offset: int) -> np.ndarray:
         now, then = map(pictures.grey, self.reader.reduced(self.reader.read(_window(key), offset + np.arange(2))))
