@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 import stochnet
+from stochnet.core import runtime
 from stochnet.core.errors import StochnetError
 
 from . import evaluate, export, info, prep, render, sample, screen, train, watch
@@ -33,6 +34,8 @@ for command in (
 
 # Collecting the libraries' objects at exit would take a fifth of a short command's time, and gain nothing.
 atexit.register(gc.freeze)
+gc.set_threshold(50_000)  # reading and tracing make millions of objects that last
+runtime.UNWANTED += ["jax", "matplotlib", "scipy.signal", "sklearn"]
 
 
 def _print_version(wanted: bool) -> None:

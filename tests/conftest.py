@@ -1,3 +1,4 @@
+import gc
 import os
 from collections import namedtuple
 from importlib.metadata import entry_points
@@ -9,6 +10,10 @@ import pytest
 
 import stochnet
 from stochnet.perception.model_files import POSE_LANDMARKER, YOLOX_NANO
+
+# The tests' networks take longer to trace and compile than to run.
+gc.set_threshold(50_000)
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 Outcome = namedtuple("Outcome", "status out err")
 

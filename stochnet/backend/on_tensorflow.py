@@ -14,7 +14,7 @@ from ..core.errors import StochnetError
 from .common import CONVOLVED, Function, OptimiserGroup, Tensors, batch_at, mean_terms, usable
 from .tensorflow_fusing import batch_norm as batch_norm
 from .tensorflow_fusing import fused as fused
-from .tensorflow_fusing import unfused
+from .tensorflow_fusing import fusing
 from .tensorflow_tuning import tune_xla
 
 tf.get_logger().setLevel("ERROR")
@@ -162,7 +162,7 @@ class Step:
 
     def _gradients(self, batch: Tensors) -> tuple[list[list[Any]], Tensors]:
         """All gradients are taken before any weight moves."""
-        with tf.GradientTape(persistent=len(self._groups) > 1) as tape, nullcontext() if self._in_parts else unfused():
+        with tf.GradientTape(persistent=len(self._groups) > 1) as tape, fusing(self._in_parts):
             terms = mean_terms(self._losses, batch)
             scaled = [group.optimizer.scale_loss(terms[group.loss]) for group in self._groups]
         return [_gradient(tape, loss, _values(group)) for loss, group in zip(scaled, self._groups, strict=True)], terms
@@ -177,7 +177,7 @@ class Step:
 
     def _gradients_given_maps(self, batch: Tensors) -> tuple[list[Any], Tensors]:
         (group,) = self._groups
-        with tf.GradientTape() as tape, unfused():
+        with tf.GradientTape() as tape, fusing(False):
             tape.watch(batch[CONVOLVED])
             terms = mean_terms(self._losses, batch)
             scaled = group.optimizer.scale_loss(terms[group.loss])

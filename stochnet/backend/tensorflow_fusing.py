@@ -1,5 +1,6 @@
 """Running a piece of a TensorFlow graph for the CPU as one kernel."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,23 +13,24 @@ from .tensorflow_tuning import tune_xla
 
 LANES = 16  # the channels that oneDNN handles at once
 
-_fuses = ContextVar("fuses", default=True)
+_least_size: ContextVar[float] = ContextVar("least_size", default=2**18)  # less is not worth compiling for a few calls
 
 
 @contextmanager
-def unfused() -> Iterator[None]:
-    """For tracing what XLA compiles as a whole, or is not to compile at all."""
-    token = _fuses.set(False)
+def fusing(everything: bool) -> Iterator[None]:
+    """Everything is fused in a step that will run many times. Nothing is where XLA compiles the whole, or is off."""
+    token = _least_size.set(0 if everything else math.inf)
     try:
         yield
     finally:
-        _fuses.reset(token)
+        _least_size.reset(token)
 
 
 def _may_fuse(given: Any) -> bool:
-    shapes_known = all(leaf.shape.is_fully_defined() for leaf in tf.nest.flatten(given) if tf.is_tensor(leaf))
-    on_cpu = not tf.config.list_physical_devices("GPU")
-    return _fuses.get() and on_cpu and shapes_known and not tf.executing_eagerly()
+    sizes = [leaf.shape.num_elements() for leaf in tf.nest.flatten(given) if tf.is_tensor(leaf)]
+    if None in sizes or tf.executing_eagerly() or tf.config.list_physical_devices("GPU"):
+        return False
+    return sum(sizes) >= _least_size.get()
 
 
 def batch_norm(features: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any] | None:
@@ -56,7 +58,7 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     """
 
     def traced(arguments: Any, options: Any) -> Any:
-        with unfused():
+        with fusing(False):
             return function(*arguments, **options)
 
     forward = tf.function(traced, jit_compile=True, autograph=False)

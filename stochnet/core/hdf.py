@@ -69,7 +69,7 @@ def put_joined(
     lengths, start = list(map(len, parts)), 0
     array = reserve(file, name, (sum(lengths), *sides), np.dtype(dtype))
     for run in memory.runs_of(lengths):
-        block = np.concatenate(parts[run], dtype=dtype)
+        block: np.ndarray = np.concatenate(parts[run], dtype=dtype)
         array[start : start + len(block)] = block
         start += len(block)
 

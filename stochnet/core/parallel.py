@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from queue import SimpleQueue
 from threading import Event, Semaphore, Thread
 from typing import Any, TypeVar
@@ -59,7 +60,7 @@ def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
         except Exception as error:
             made.put(error)
 
-    thread = Thread(target=make, daemon=True)
+    thread = Thread(target=copy_context().run, args=(make,), daemon=True)
     thread.start()
     try:
         while (item := made.get()) is not end:

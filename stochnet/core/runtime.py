@@ -8,6 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from .errors import StochnetError
+from .memory import collector_paused
+
+# Packages that Keras and TensorFlow import if they can, and do without otherwise. A program lists those it can spare.
+UNWANTED: list[str] = []
 
 
 def import_keras() -> None:
@@ -21,10 +25,22 @@ def import_keras() -> None:
     os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")  # else oneDNN builds some kernels anew at each step
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     try:
-        with muted():
+        with muted(), collector_paused(), _hidden(UNWANTED):
             importlib.import_module("keras")
     except ModuleNotFoundError as error:
         raise StochnetError(f"Keras cannot start on {backend}: {error}. Install it, or set KERAS_BACKEND.") from error
+
+
+@contextmanager
+def _hidden(packages: list[str]) -> Iterator[None]:
+    """In this block, importing them fails."""
+    hidden: dict[str, Any] = dict.fromkeys(set(packages) - {*sys.modules, os.environ["KERAS_BACKEND"]})
+    sys.modules.update(hidden)
+    try:
+        yield
+    finally:
+        for name in hidden:
+            sys.modules.pop(name, None)
 
 
 class _LazyOps:

@@ -15,6 +15,7 @@ from ..core.errors import StochnetError
 from ..core.events import whole_moments
 from ..core.forecast import Forecast
 from ..core.noise import key_of
+from ..core.parallel import ahead
 from ..core.progress import log
 from ..core.registry import TASKS
 from ..inference.forecaster import Forecaster
@@ -141,7 +142,10 @@ class Scorer:
         scores, start = defaultdict[str, Scores](evaluator.scores), 0
         if self.request.questions and not isinstance(evaluator, PointEvaluator):
             raise StochnetError("--zones and --near need forecasts of tracks, and these are pictures.")
-        for forecast in whole_moments(case.forecasts) if isinstance(evaluator, PointEvaluator) else case.forecasts:
+        forecasts = whole_moments(case.forecasts) if isinstance(evaluator, PointEvaluator) else case.forecasts
+        if isinstance(evaluator, FrameEvaluator):
+            forecasts = ahead(forecasts)  # the next scene is measured while this one's pictures are made and compared
+        for forecast in forecasts:
             windows = examples.windows and examples.windows[start : start + len(forecast)]
             start += len(forecast)
             for who, metrics in evaluator.score(forecast, windows, with_baselines).items():

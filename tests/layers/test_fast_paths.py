@@ -25,13 +25,16 @@ def with_gradients(function, *arrays, compiled):
         return (jax.jit(both) if compiled else both)(*arrays)
     import tensorflow as tf
 
+    from stochnet.backend.tensorflow_fusing import fusing
+
     def both(*given):
         with tf.GradientTape() as tape:
             tape.watch(given)
             result = function(*given)
         return [result, *map(tf.convert_to_tensor, tape.gradient(result, given, 2 * result))]
 
-    return (tf.function(both, autograph=False) if compiled else both)(*map(tf.constant, arrays))
+    with fusing(True):
+        return (tf.function(both, autograph=False) if compiled else both)(*map(tf.constant, arrays))
 
 
 def assert_alike(results, expected):
