@@ -21,7 +21,7 @@ def say(**fields: Any) -> None:
 def seconds_each(call: Callable[[], Any], wait: Callable[[Any], Any], seconds: float) -> float:
     """Calls are queued without waiting, as in training. `wait` returns once a call's result exists."""
     calls, started = 0, time.perf_counter()
-    count = 2
+    count = 1
     while True:
         for _ in range(count):
             result = call()

@@ -69,7 +69,7 @@ def step(network: str, size: str, handover: Path) -> None:
     task, _ = task_for(case.preset, size, case.settings | ((backend.gpu() and case.on_gpu) or {}))
     trainer = UNTIL_EXIT.enter_context(trainer_for(task))
     settings = {name: value for name, value in trainer.config if np.isscalar(value)}
-    batch = {name: stack[0] for name, stack in Loader(trainer.objective, LOG_EVERY).stack(range(1)).items()}
+    batch = {name: stack[0] for name, stack in Loader(trainer.objective, LOG_EVERY).batches(np.arange(1)).items()}
     hand_over(handover, weights=get_weights(trainer.model) | constants_of(task.config), batch=batch, settings=settings)
     call, depth = bare_step(trainer)
     terms = call(1)  # type: ignore[call-arg]

@@ -30,7 +30,7 @@ COMPILED = ["pytorch-compile", "pytorch-compile-two-pass"]
 ADDONS = ["addons", "addons-xla"]
 ROWS = [*NETWORKS, "warp", *(f"train:{preset}" for preset in PRESETS)]
 PAPER = "@paper"  # after a row's name, for `--size paper`
-TURNS = 5
+TURNS = 9
 
 
 class Side:
@@ -114,6 +114,7 @@ def compared(network: str, sides: dict[str, Side], seconds: float) -> Iterator[R
             continue
         ours_ms, peer_ms = (1000 * statistics.median(bursts[name]) for name in ("ours", peer))
         row |= {"speedup": peer_ms / ours_ms, "ours_ms": ours_ms, "peer_ms": peer_ms, "loss_gap": gap}
+        row["note"] = theirs.get("note")
         yield row | {"ours_bytes": ours["memory"], "peer_bytes": theirs["memory"], "device": ours["device"]}
 
 
@@ -156,7 +157,7 @@ def line(row: Row) -> str:
     memory = (
         f"{row['ours_bytes'] / 1e6:,.0f} MB against {row['peer_bytes'] / 1e6:,.0f}" if row.get("ours_bytes") else ""
     )
-    notes = "; ".join(filter(None, [memory, row.get("data"), row["device"]]))
+    notes = "; ".join(filter(None, [memory, row.get("data"), row["device"], row.get("note")]))
     return f"{start} {row['speedup']:6.2f}x {row['ours_ms']:9.2f} ms against {row['peer_ms']:8.2f}   {notes}"
 
 

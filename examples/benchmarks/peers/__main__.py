@@ -84,4 +84,10 @@ for _ in range(3):
     wait(step())
 memory = torch.cuda.max_memory_allocated() if on_gpu else None
 tune = None if on_gpu or compiled else choose_threads
-serve(captured() if on_gpu and compiled else step, wait, tune=tune, losses=first, memory=memory)
+call, note = step, None
+if on_gpu and compiled:
+    try:
+        call = captured()
+    except RuntimeError as error:
+        note = f"the peer has no CUDA graph, which slows it: {error!s:.100}"
+serve(call, wait, tune=tune, losses=first, memory=memory, note=note)
