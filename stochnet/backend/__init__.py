@@ -36,6 +36,7 @@ compile_on_device = _backend.compile_on_device
 from_chief = _backend.from_chief
 fused = _backend.fused
 gpu = _backend.gpu
+in_pieces = _backend.in_pieces
 local_devices = _backend.local_devices
 replicas = _backend.replicas
 

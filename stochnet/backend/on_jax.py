@@ -42,6 +42,9 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+in_pieces = fused
+
+
 def batch_norm(features: Any, gamma: Any, beta: Any, epsilon: float) -> None:
     """There is no kernel that beats what XLA makes of Keras' layer."""
 

@@ -15,6 +15,7 @@ from .common import CONVOLVED, Function, OptimiserGroup, Tensors, batch_at, mean
 from .tensorflow_fusing import batch_norm as batch_norm
 from .tensorflow_fusing import fused as fused
 from .tensorflow_fusing import fusing
+from .tensorflow_fusing import in_pieces as in_pieces
 from .tensorflow_tuning import tune_xla
 
 tf.get_logger().setLevel("ERROR")

@@ -93,6 +93,21 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def in_pieces(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Apply a function of fused ones to up to eight pieces of a batch, which run side by side and stay in the cache."""
+
+    @wraps(function)
+    def call(*batches: Any, **options: Any) -> Any:
+        if not _may_fuse(batches):
+            return function(*batches, **options)
+        count = math.gcd(batches[0].shape[0], 8)
+        with fusing(True):
+            pieces = zip(*(tf.split(batch, count) for batch in batches), strict=True)
+            return tf.concat([function(*piece, **options) for piece in pieces], 0)
+
+    return call
+
+
 def _is_float(leaf: Any) -> bool:
     return tf.is_tensor(leaf) and leaf.dtype.is_floating
 

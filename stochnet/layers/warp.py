@@ -1,12 +1,12 @@
 """Bilinear sampling, differentiable in the image and in the places.
 
-Finding the cells, fetching their corners and blending them are fused apart. In one piece, XLA gives a CPU loops
+Finding the cells is fused apart from reading them. In one piece, XLA gives a CPU loops
 that it cannot vectorise, and they take five times as long.
 """
 
 from keras import ops
 
-from ..backend import fused
+from ..backend import fused, in_pieces
 from .basic import Tensor
 
 FEW_CHANNELS = 4
@@ -19,7 +19,7 @@ def sample_bilinear(image: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 def warp(image: Tensor, flows: Tensor) -> Tensor:
     """out[y, x] = image[y - dy, x - dx]. Flows [B, ..., H, W, (dx, dy)] may hold several draws for each image."""
-    return _sampled(image, *_cells_behind(flows))
+    return _warped(image, flows)
 
 
 def dense_image_warp(image: Tensor, flow: Tensor, name: str | None = None) -> Tensor:
@@ -28,7 +28,7 @@ def dense_image_warp(image: Tensor, flow: Tensor, name: str | None = None) -> Te
     `image` is [B, H, W, C] and `flow` [B, H, W, 2]. Places are computed in float32 whatever the image's type.
     """
     image, flow = ops.convert_to_tensor(image), ops.cast(flow, "float32")
-    warped = _sampled(image, *_cells_behind(flow, order=-1))
+    warped = _warped(image, flow, order=-1)
     return ops.cast(warped, image.dtype) if "float" in str(image.dtype) else warped
 
 
@@ -42,31 +42,21 @@ def warp_error(picture: Tensor, flows: Tensor, target: Tensor) -> Tensor:
     return ops.mean(squared, axis=(2, 3)) / 3
 
 
+@in_pieces
+def _warped(image: Tensor, flows: Tensor, order: int = 1) -> Tensor:
+    return _sampled(image, *_cells_behind(flows, order))
+
+
 def _sampled(image: Tensor, first: Tensor, across: Tensor, down: Tensor) -> Tensor:
-    """A picture is read colour by colour, since vector instructions are wasted on a last axis of three."""
-    if (image.shape[-1] or 0) not in range(1, FEW_CHANNELS + 1):
-        return _blend(_corners(image, first), across[..., None], down[..., None])
-    return _stacked(_blend_planes(_corners_of_planes(_planes(image), first), across, down))
+    if image.shape[-1] in range(1, FEW_CHANNELS + 1):
+        return _sampled_by_colour(image, first, across, down)
+    return _blend(_corners(image, first), across[..., None], down[..., None])
 
 
 @fused
-def _planes(image: Tensor) -> list[Tensor]:
-    return ops.unstack(image, axis=-1)
-
-
-@fused
-def _corners_of_planes(planes: list[Tensor], first: Tensor) -> list[list[Tensor]]:
-    return [_corners(plane, first) for plane in planes]
-
-
-@fused
-def _blend_planes(planes: list[list[Tensor]], across: Tensor, down: Tensor) -> list[Tensor]:
-    return [_blend(corners, across, down) for corners in planes]
-
-
-@fused
-def _stacked(planes: list[Tensor]) -> Tensor:
-    return ops.stack(planes, axis=-1)
+def _sampled_by_colour(image: Tensor, first: Tensor, across: Tensor, down: Tensor) -> Tensor:
+    """Vector instructions would be wasted on a last axis of three."""
+    return ops.stack([_blend(_corners(plane, first), across, down) for plane in ops.unstack(image, axis=-1)], axis=-1)
 
 
 @fused
