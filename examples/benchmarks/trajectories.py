@@ -1,4 +1,4 @@
-"""The trajectory benchmarks over three seeds, and how far the probabilities can be trusted.
+"""The trajectory benchmarks over three seeds: each object, whole scenes, and how far the probabilities can be trusted.
 
     python examples/benchmarks/trajectories.py --sdd sdd_trajnet/ --eth-ucy eth_ucy/
 
@@ -18,6 +18,7 @@ from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
 FOLDS = ("eth", "hotel", "univ", "zara1", "zara2")
 SHOWN = ("min_ade", "min_fde", "ade", "fde", "energy", "ece", "log_loss")
+JOINT = ("jade", "jfde", "collisions", "true_collisions")
 
 
 def winners(model: stochnet.Model, task: ObjectsTask, split: str) -> np.ndarray:
@@ -54,6 +55,13 @@ def benchmark(preset: str, name: str, data: Path, options: argparse.Namespace) -
     if preset == "sdd":
         fixed = np.mean([fixed_log_loss(run, data) for run in runs])
         print(f"  log loss of fixed probabilities {fixed:.3f}, of equal ones {np.log(rows[0]['n']):.3f}")
+    else:
+        for draw in ("random", "scenes"):
+            joint = stochnet.evaluate(runs, data, options.output / f"{name}-{draw}.json", draw=draw)[: len(runs)]
+            print(
+                f"  --draw {draw}:",
+                *(f"{each} {np.mean([row['metrics'][each] for row in joint]):.4f}" for each in JOINT),
+            )
     return mean
 
 
@@ -61,6 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sdd", type=Path, help="the TrajNet split of Stanford Drone: train/, test/ and images/")
     parser.add_argument("--eth-ucy", type=Path, help="the folder of the five leave-one-out folds")
+    parser.add_argument("--folds", nargs="+", choices=FOLDS, default=FOLDS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--steps", type=int, help="by default the presets'")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/trajectories"))
@@ -70,7 +79,7 @@ def main() -> None:
     if options.sdd:
         benchmark("sdd", "sdd", options.sdd, options)
     if options.eth_ucy:
-        means = [benchmark("eth-ucy", fold, options.eth_ucy / fold, options) for fold in FOLDS]
+        means = [benchmark("eth-ucy", fold, options.eth_ucy / fold, options) for fold in options.folds]
         print(f"{'ETH/UCY mean':28}", *(f"{value:8.3f}" for value in np.mean(means, axis=0)))
 
 
