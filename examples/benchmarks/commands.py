@@ -26,7 +26,7 @@ from stochnet.store.splits import assign_splits
 from stochnet.store.store import write_store
 from stochnet.synthetic.poses import synthetic_poses
 
-COMMANDS = ("prep", "info", "train", "evaluate", "sample", "render")
+COMMANDS = ("prep", "info", "train", "evaluate", "sample", "render", "watch", "export")
 COPIES = {"small": 1, "large": 10}
 TRAINING = ("--steps", 20, "--set", "validations=1", "--set", "validation_examples=32")
 
@@ -81,6 +81,10 @@ def commands_of(name: str, size: str, data: Path) -> Iterator[tuple[object, ...]
     subject = data / task.subject if task.subject else simulated_people(1, "person.h5")
     yield "sample", subject, *runs, "--at", task.moments[size == "large"], "-o", "forecast"
     yield "render", "forecast"
+    if size == "small" and name == "objects":  # it streams, so only its rate matters
+        yield "watch", subject, *runs
+    if size == "small" and name != "video":
+        yield "export", "run", "-o", "model.tflite"
 
 
 def measure(options: argparse.Namespace, folder: Path) -> Iterator[Row]:

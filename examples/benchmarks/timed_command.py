@@ -10,10 +10,12 @@ from typing import Any
 from stochnet.core.runtime import import_keras
 from stochnet_cli.main import main
 
+CALLS = {"sample": ("stochnet.api.sample", "forecast_clips"), "watch": ("stochnet.api.watch", "watch")}
+
 command = sys.argv[1]
-if command in ("train", "sample", "evaluate"):
+if command in ("train", "sample", "evaluate", "watch", "export"):
     import_keras()
-module, name = ("stochnet.api.sample", "forecast_clips") if command == "sample" else ("stochnet", command)
+module, name = CALLS.get(command, ("stochnet", command))
 owner = pkgutil.resolve_name(module)
 call = getattr(owner, name)
 spent: list[float] = []
