@@ -120,10 +120,10 @@ def compared(network: str, sides: dict[str, Side], seconds: float) -> Iterator[R
 
 def against_bare_step(name: str, side: Side, seconds: float) -> Row:
     row = {"network": name, "peer": "bare-step"}
-    timed = side.facts if "error" in side.facts else side.burst(seconds)
-    if "error" in timed:
-        return row | timed
-    ours_ms, peer_ms = 1000 * timed["seconds"], 1000 * timed["bare"]
+    turns = [side.burst(seconds / 3) for _ in range(3) if "error" not in side.facts]
+    if "error" in side.facts:
+        return row | side.facts
+    ours_ms, peer_ms = (1000 * statistics.mean(turn[name] for turn in turns) for name in ("seconds", "bare"))
     return row | {"speedup": peer_ms / ours_ms, "ours_ms": ours_ms, "peer_ms": peer_ms} | side.facts
 
 
