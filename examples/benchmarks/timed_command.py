@@ -10,14 +10,11 @@ from typing import Any
 from stochnet.core.runtime import import_keras
 from stochnet_cli.main import main
 
-CALLS = {"sample": ("stochnet.api.sample", "forecast_clips"), "watch": ("stochnet.api.watch", "watch")}
-
 command = sys.argv[1]
 if command in ("train", "sample", "evaluate", "watch", "export"):
     import_keras()
-module, name = CALLS.get(command, ("stochnet", command))
-owner = pkgutil.resolve_name(module)
-call = getattr(owner, name)
+owner = pkgutil.resolve_name(f"stochnet.api.{command}" if command in ("sample", "watch") else "stochnet")
+call = getattr(owner, command)
 spent: list[float] = []
 
 
@@ -28,7 +25,7 @@ def timed(*arguments: Any, **options: Any) -> Any:
     return result
 
 
-setattr(owner, name, timed)
+setattr(owner, command, timed)
 try:
     main(sys.argv[1:])
 finally:
