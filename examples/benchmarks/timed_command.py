@@ -14,18 +14,21 @@ command = sys.argv[1]
 if command in ("train", "sample", "evaluate", "watch", "export"):
     import_keras()
 owner = pkgutil.resolve_name(f"stochnet.api.{command}" if command in ("sample", "watch") else "stochnet")
-call = getattr(owner, command)
+name = "sample_files" if command == "sample" else command
+call = getattr(owner, name)
 spent: list[float] = []
 
 
 def timed(*arguments: Any, **options: Any) -> Any:
     started = time.perf_counter()
     result = call(*arguments, **options)
+    if command == "sample":  # it yields each input's outcome
+        result = list(result)
     spent.append(time.perf_counter() - started)
     return result
 
 
-setattr(owner, command, timed)
+setattr(owner, name, timed)
 try:
     main(sys.argv[1:])
 finally:
