@@ -69,7 +69,11 @@ class PathNetwork(Network, name="layers"):
     def decode(self, context: Tensors, latents: Tensor) -> Tensor:
         """[B, K, LAYERS, KNOTS, CHANNELS], as `tasks/layered/paths.py` describes them."""
         draws = latents.shape[1]
-        own = ops.reshape(ops.matmul(latents, _constant(dealt(self.settings.latent))), (-1, draws, LAYERS, 2 * OWN))
+        if self.settings.independent and self.codebook is not None and self.codebook.anchored:
+            # The first future is then the central one for every mover, however seldom its part of z was trained.
+            latents = latents - self.codebook.codes[0]
+        shares = dealt(self.settings.latent, self.settings.independent)
+        own = ops.reshape(ops.matmul(latents, _constant(shares)), (-1, draws, LAYERS, 2 * OWN))
         hidden = ops.relu(context["layers"][:, None] + self.from_latent(own))
         output = ops.reshape(through(self.decoder, hidden), (-1, draws, LAYERS, len(ANCHORS), UNTRAINED_MIX.size + 7))
 
@@ -115,13 +119,18 @@ def _softly_within(vectors: Tensor, limit: Tensor) -> Tensor:
     return vectors * limit / ops.sqrt(ops.sqrt(ops.square(squared) + ops.square(allowed) + 1e-8))
 
 
-def dealt(latent: int) -> np.ndarray:
-    """The matrix that gives each layer the scene's numbers of z, and then its own. Those of a short z repeat."""
+def dealt(latent: int, independent: bool) -> np.ndarray:
+    """The matrix that gives each layer the scene's numbers of z, and then its own. Those of a short z repeat.
+
+    Movers that are `independent` get zeros for the scene's numbers. Given those, they learn to vary all alike.
+    """
     own = OWN + np.arange(LAYERS * OWN).reshape(LAYERS, OWN)
     if latent > 2 * OWN:
         spare = own[1:] - 2 * OWN
         own[1:] = 2 * OWN + (spare + spare // (latent - 2 * OWN)) % (latent - 2 * OWN)
     chosen = np.c_[np.tile(np.arange(OWN), (LAYERS, 1)), own] % latent
+    if independent:
+        chosen[1:, :OWN] = -1
     return np.arange(latent)[:, None] == chosen.ravel()
 
 

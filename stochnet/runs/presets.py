@@ -192,6 +192,7 @@ FRAMES = Preset(
     "frames",
     small=dict(
         network="layers",
+        independent=True,
         scheme="codebook",
         k=20,
         softening=0.05,

@@ -25,8 +25,9 @@ def frame_times(random: np.random.Generator, count: int) -> np.ndarray:
     repeated = random.choice([5 / 6, 4 / 5, 2 / 3, 1 / 2], p=[0.5, 0.3, 0.05, 0.15])  # 25, 24, 20 or 15 shown at 30
     rate = random.choice([1, repeated, random.uniform(1.1, 1.6)], p=[0.58, 0.27, 0.15])
     steps = np.diff(np.floor(random.random() + rate * np.arange(count + 1))).astype(int)
-    if random.random() < 0.15:  # a recorder that stumbles now and then
-        steps = np.where(random.random(count) < random.uniform(0.03, 0.25), random.integers(0, 3, count), steps)
+    if random.random() < 0.25:  # a recorder that stumbles now and then. Half of them only ever drop frames
+        stumbles = random.integers(random.integers(2), 3, count)
+        steps = np.where(random.random(count) < random.uniform(0.03, 0.35), stumbles, steps)
     return steps.cumsum()
 
 

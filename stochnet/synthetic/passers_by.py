@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
 def passers_by(random: np.random.Generator, seconds: np.ndarray, size: tuple[int, int]) -> list[Part]:
     """The parts of one scene's movers, from far to near."""
-    kind = random.choice(["walkers", "traffic", "mixed", "players"], p=[0.27, 0.25, 0.18, 0.3])
+    kind = random.choice(["walkers", "traffic", "mixed", "players"], p=[0.35, 0.22, 0.15, 0.28])
     count = random.integers(1, 3) if kind == "players" else int(log_uniform(random, 1, 11))
     tall = size[1] * (
         log_uniform(random, 0.3, 0.85) if kind == "players" else log_uniform(random, 0.1, 0.5 / count**0.4)
@@ -87,7 +87,7 @@ def _vehicle(random: np.random.Generator, seconds: np.ndarray, start: complex, t
 def _person(random: np.random.Generator, seconds: np.ndarray, start: complex, tall: float, playing: bool) -> list[Part]:
     walks = not playing or random.random() < 0.45
     speed = walks * random.choice([random.uniform(0.4, 1), random.uniform(1, 2.2)], p=[0.8, 0.2])  # heights a second
-    unsteadiness = log_uniform(random, 0.2, 1.0) if playing else log_uniform(random, 0.08, 0.7)
+    unsteadiness = log_uniform(random, 0.2, 1.0) if playing else log_uniform(random, 0.04, 0.4)
     pace, steering = (unsteadiness * smooth_noise(random, seconds, log_uniform(random, 0.08, 0.4), 2)).T
     ground = speed * np.maximum(1 + pace, 0) * np.exp(1j * (random.uniform(0, 2 * np.pi) + steering))
     velocity = tall * (ground.real + 1j * random.uniform(0.05, 0.6) * ground.imag)

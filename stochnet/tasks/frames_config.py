@@ -21,6 +21,7 @@ class LayeredSettings(Settings):
     """Network layers"""
 
     memory: int = setting(54, "Frames before the history that are also read, unless that is 1", ge=0, le=limits.HISTORY)
+    independent: bool = setting(False, "Movers share no part of the latent, so that each varies by itself")
     reuse: Count = setting(12, "How often training uses each scene that it has measured")
 
 

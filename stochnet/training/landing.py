@@ -8,6 +8,8 @@ from ..tasks.layered.scene import LAYERS
 from ..tasks.layered.truth import TOLERANCE
 from ..tasks.task import Batch
 
+ALONG = 0.05  # how much a squared miss along an edge counts, against one across it
+
 
 def landing_error(inputs: Batch, futures: Tensor) -> Tensor:
     """Futures [B, K, LAYERS, KNOTS, CHANNELS] to [B, K]. Like a picture's error, it grows ever more slowly.
@@ -28,7 +30,10 @@ def landing_error(inputs: Batch, futures: Tensor) -> Tensor:
     moved_x, moved_y = _applied(own[:4], x, y)
     x, y = x + is_mover * (moved_x - x), y + is_mover * (moved_y - y)
     x, y = _applied(ops.unstack(moves[:, :, 0, :, None], axis=-1), x, y)
-    squared = ops.square(x - inputs["target"][:, None, ..., 0]) + ops.square(y - inputs["target"][:, None, ..., 1])
+    x, y = x - inputs["target"][:, None, ..., 0], y - inputs["target"][:, None, ..., 1]
+    # Flow is least sure along an edge, where a miss hardly shows. Counted in full, it would teach distrust of all flow.
+    xx, xy, yy = ops.unstack((1 - ALONG) * inputs["edges"][:, None, None], axis=-1)
+    squared = (xx + ALONG) * x * x + 2 * xy * x * y + (yy + ALONG) * y * y
     error = ops.sum(ops.log1p(squared / TOLERANCE**2) * inputs["mask"][:, None], axis=(2, 3))
     return 2 * ops.log1p(error)  # so that a scene in which something unforeseeable happens does not outweigh the rest
 

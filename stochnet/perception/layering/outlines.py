@@ -10,7 +10,7 @@ from . import background, masks
 from .past import Past
 from .regions import Regions, change_from, relit
 from .surfaces import own_surfaces
-from .tracking import SMALLEST, Mover, covered
+from .tracking import MARGIN, SMALLEST, Mover, covered
 from .travelling import has_left, is_passing
 
 BINS, RANGES = [16] * 3, [0, 256] * 3
@@ -111,4 +111,4 @@ def _completed(mover: Mover, colours: np.ndarray, last: np.ndarray, regions: np.
         return mover
     whole = np.zeros_like(regions)
     whole[box] = masks.without_holes(masks.closed(mask | masks.grown(parts, 2), 2))
-    return replace(mover, patch=masks.patch_of(whole, 12))
+    return replace(mover, patch=masks.patch_of(whole, MARGIN))

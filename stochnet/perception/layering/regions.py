@@ -16,6 +16,7 @@ SLOWEST = 0.12  # pixels a frame
 class Regions(NamedTuple):
     moving: np.ndarray  # a mask
     clear: np.ndarray  # a mask of the pixels that the flow clearly explains
+    usual: np.ndarray  # the median of the past
     sure: np.ndarray  # a mask of the pixels that both move and differ from the usual scene
     change: np.ndarray  # by how many levels each pixel differs from it
     ghosts: np.ndarray  # a mask of where something that is usually there has left
@@ -58,7 +59,7 @@ def moving_regions(past: Past) -> Regions:
         # Leaves, ripples and ribbons would tie the things that pass them together.
         moving &= ~_restless(past, usual) | masks.grown(masks.opened(masks.closed(changed, 1), 4), 3)
     return Regions(
-        masks.without_holes(masks.opened(moving, 1)), clear & flowing, sure & changed, change & ~ghosts, ghosts
+        masks.without_holes(masks.opened(moving, 1)), clear & flowing, usual, sure & changed, change & ~ghosts, ghosts
     )
 
 

@@ -13,6 +13,7 @@ from .masks import Patch
 from .past import Past
 
 SMALLEST = 24  # pixels of area
+MARGIN = 12  # pixels around a mover's mask, in which its surroundings are judged
 POINTS = 160  # of each mover that are compared
 ROUNDS = 3
 LOST = 0.52  # a mismatch above this in two key frames running ends a path

@@ -32,11 +32,17 @@ def has_left(mover: Mover) -> bool:
     return bool(((np.abs(shifts.real) > width) | (np.abs(shifts.imag) > height)).any())
 
 
+def has_entered(mover: Mover) -> bool:
+    """Whether its path leads back out of the picture."""
+    known = np.count_nonzero(mover.path.known)
+    return not mover.path.in_view[known : known + 2].all()
+
+
 def freedom(mover: Mover, past: Past, regions: Regions, fps: float) -> float:
     """From 0 to 1, how surely it travels on its own."""
     path, passing = mover.path, is_passing(mover, past, regions)
     ticks, moves = past.ticks[path.known], path.moves[path.known]
-    entered = not path.in_view[len(ticks) : len(ticks) + 2].all()
+    entered = has_entered(mover)
     lingers = past.is_long and not entered and not has_left(mover)
     span = min((LINGERING_SECONDS if lingers else STEADY_SECONDS) * fps, ticks[-1])
     centres = similarity.moved(np.array([mover.centre]), moves)[:, 0]

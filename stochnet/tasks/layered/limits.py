@@ -10,12 +10,15 @@ from ...perception.layering.tracking import Mover
 from ...perception.layering.travelling import STEADY_SECONDS, ramp
 from .paths import KNOTS, Track
 
+PAN_FRAMES = 12  # the camera goes about as far as it would in so many frames at its present speed
 BEND_FRAMES = 3.0  # the most frames for which a residual flow is followed
 BEND_SECONDS = 0.2, 0.6  # between these times a bent layer returns to its own shape
 
 
 def of_camera(track: Track, lean: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    return np.array([0.25 * max(size), *track.radius * np.array([0.3, 0.2, 0.12]), _lean_frames(lean, 0.12, track)])
+    """A pan soon ends, since no frame has shown what lies beyond it."""
+    shift = np.clip(PAN_FRAMES * track.pace, 0.08 * max(size), 0.18 * max(size))
+    return np.array([shift, *track.radius * np.array([0.3, 0.12, 0.08]), _lean_frames(lean, 0.12, track)])
 
 
 def of_mover(track: Track, lean: np.ndarray, mover: Mover, fps: float) -> np.ndarray:
@@ -29,8 +32,9 @@ def of_mover(track: Track, lean: np.ndarray, mover: Mover, fps: float) -> np.nda
     # A body that straightens up seems to grow too, but not at the steady rate of a thing that comes nearer.
     growth = thirds[:, 2] * fps / track.radius
     nearing, leaving = (max(0, rates.min() - np.ptp(rates) / 3) for rates in (growth, -growth))
-    slack = 0.08 + 0.1 * free
-    shares = slack + free * min(3 * nearing, 0.85), slack + free * min(4 * leaving, 3), 0.1 + 0.2 * rigid
+    turning = abs(thirds[:, 3].mean()) * fps / track.radius
+    slack, turn = 0.06 + 0.08 * (free - rigid), 0.06 + rigid * min(2 * turning, 0.25)
+    shares = slack + free * min(3 * nearing, 0.85), slack + free * min(4 * leaving, 3), turn
     return np.array([shift, *track.radius * np.array(shares), _lean_frames(lean, 0.12, track)])
 
 

@@ -20,6 +20,7 @@ TRUTH = {
     "frames_of_reference": Shape((LAYERS, 6)),
     "owners": Shape((POINTS,), "int32"),
     "points": Shape((POINTS, 4, 2)),
+    "edges": Shape((POINTS, 3)),
     "target": Shape((len(KNOTS), POINTS, 2)),
     "mask": Shape((len(KNOTS), POINTS)),
 }
@@ -47,6 +48,7 @@ def truth_of(scene: MeasuredScene, follow: Follow) -> Arrays:
     truth = {
         "frames_of_reference": frames,
         "points": np.stack([similarity.as_pairs(points), lean[..., 0], *flows], 1),
+        "edges": _edge_directions(layers.past.greys[0], points),
         "target": similarity.as_pairs(np.where(known, future, 0)),
         "mask": known / usual / np.maximum(known.sum(1, keepdims=True), POINTS / 2),
     }
@@ -70,6 +72,13 @@ def _telling_points(scene: MeasuredScene) -> np.ndarray:
         boost[0] = 0
         weights *= 1 + boost[owners]
     return spread_points(weights, POINTS)
+
+
+def _edge_directions(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The structure tensor at each point, (xx, xy, yy), scaled so that a miss across its edge counts in full."""
+    x, y = (cv2.Sobel(grey, cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
+    xx, xy, yy = (similarity.values_at(cv2.blur(each, (5, 5)), points) for each in (x * x + 1, x * y, y * y + 1))
+    return np.c_[xx, xy, yy] / ((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy))[:, None]
 
 
 def knot_weights(fps: float, random: np.random.Generator) -> np.ndarray:
