@@ -14,8 +14,8 @@ from stochnet.store.store import write_store
 VALIDATION = ("brother", "learn", "SinglePerson_cam03", "people-detection")
 UNUSED = ("bottle-detection",)  # a fifth of all frames, and nearly still
 SETTINGS = {"imitate": 0.85, "passers_by": 0.55, "blind": 0.3, "latent": 32, "stray": 0.03, "softening": 0.1}
-SETTINGS |= {"steps": 3000, "batch_size": 32, "reuse": 15, "learning_rate": 2e-3, "weight_decay": 0.05}
-SETTINGS |= {"validations": 3, "validation_examples": 200}
+SETTINGS |= {"steps": 2000, "batch_size": 32, "reuse": 20, "learning_rate": 2e-3, "weight_decay": 0.05}
+SETTINGS |= {"validations": 3, "validation_examples": 128}
 
 
 def prepare(folder: Path, store: Path) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import stochnet
+from stochnet.evaluation.frame_metrics import detail
 from stochnet.media.video import write_video
 from stochnet.perception.layering.masks import Patch, patch_of
 from stochnet.perception.layering.surfaces import own_surfaces
@@ -60,9 +61,7 @@ def found(picture, wanted):
 def best_likeness(picture, wanted):
     """The same, allowing for a slight turn and zoom of the whole thing."""
     middle = wanted.shape[1] / 2, wanted.shape[0] / 2
-    turns = [
-        cv2.getRotationMatrix2D(middle, turn, zoom) for turn in range(-12, 13, 4) for zoom in (0.85, 0.92, 1, 1.1, 1.2)
-    ]
+    turns = [cv2.getRotationMatrix2D(middle, turn, zoom) for turn in (-3, 0, 3) for zoom in (0.95, 1, 1.05)]
     return max(found(picture, cv2.warpAffine(wanted, each, wanted.shape[1::-1])[4:-4, 5:-5])[1] for each in turns)
 
 
@@ -114,7 +113,28 @@ def test_two_things_have_paths_of_their_own_and_the_lower_one_passes_in_front(mo
     met = forecast.samples[0, 0, -1]
     assert best_likeness(met, near) > 0.9 > best_likeness(met, far)
     first, second = (np.abs(forecast.moves[0, :, layer, -1, 0] @ [120, 80, 1] - 120) for layer in (1, 2))
-    assert (first - second).min() < -2 and (first - second).max() > 2  # each is the quicker in some future
+    assert min(np.ptp(first), np.ptp(second)) > 5
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.6
+
+
+def test_a_body_that_acts_on_the_spot_stays_whole(model):
+    """A trunk rises from legs that stand still, so the past shows its earlier pose where the background should be."""
+    legs, trunk = thing(3, (26, 50)), thing(size=(30, 50))
+    frames = with_things(30, (legs, (102, 95), (0, 0)), (trunk, (100, 50), (0, -0.7)))
+    forecast = model.sample(frames, fps=FPS)
+    assert next(forecast.flows(0, 0))[75, 115, 1] < -0.3
+    assert (forecast.samples[0, :, -1] == frames[-1]).all()
+
+
+def test_beyond_a_pan_the_horizon_goes_on_and_the_ground_has_grain(model):
+    wide = photograph(size=(WIDTH + 60, HEIGHT)) // 2
+    wide[:60] += 120
+    frames = np.array([wide[:, 4 * index :][:, :WIDTH] for index in range(12)])
+    *_, picture = model.sample(frames, n=1, fps=FPS).pictures(0, 0)
+    assert found(picture, frames[-1, 40:120, -60:])[0][0] < WIDTH - 60 - 25
+    unseen = picture[:, -12:]
+    assert unseen[40:52].mean() - unseen[68:80].mean() > 90
+    assert detail(unseen[80:]) > 0.5 * detail(frames[-1, 80:])
 
 
 def test_a_shaken_photograph_with_repeated_frames_stays_a_photograph(model):

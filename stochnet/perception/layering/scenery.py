@@ -14,7 +14,7 @@ from .tracking import covered
 
 MARGIN = 0.2  # of the picture's width and height, that is kept beyond each edge
 FRINGE = 12  # pixels
-FADE = 0.03  # of its longer side, over which a mirrored edge turns into a blur
+FADE = 0.03  # of its longer side, over which a mirrored edge turns into a continued one
 
 
 def without_movers(layers: Layers, frames: Sequence[np.ndarray]) -> np.ndarray:
@@ -71,7 +71,7 @@ def _at_source_size(layers: Layers, frames: Sequence[np.ndarray], plate: np.ndar
 
 
 def surroundings(layers: Layers, frames: Sequence[np.ndarray], plate: np.ndarray) -> np.ndarray:
-    """The background with a MARGIN around it: from the key frames that saw it, or else mirrored and blurred."""
+    """The background with a MARGIN around it: from the key frames that saw it, or else continued from its edge."""
     width, height = size = layers.past.size
     across, down = round(MARGIN * width), round(MARGIN * height)
     margins, wide = (down, down, across, across), (width + 2 * across, height + 2 * down)
@@ -90,10 +90,9 @@ def surroundings(layers: Layers, frames: Sequence[np.ndarray], plate: np.ndarray
         if seam.any() and cv2.mean(difference(view, canvas), seam)[0] < 16:
             cv2.copyTo(view, seen & ~known, canvas)
             known |= seen
-    # A mirrored scene has the right colours and the wrong shapes, so it fades into a blur.
-    blurred = background.filled(canvas, known)
     away = cv2.distanceTransform(~known, cv2.DIST_L2, 3)
-    return pictures.over(blurred, canvas, cv2.convertScaleAbs(away, alpha=255 / (FADE * max(size))))
+    opacity = cv2.convertScaleAbs(away, alpha=255 / (FADE * max(size)))
+    return pictures.over(background.continued(canvas, known), canvas, opacity)
 
 
 def scaling(old: tuple[int, int], new: tuple[int, int]) -> np.ndarray:

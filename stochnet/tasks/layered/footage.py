@@ -85,7 +85,7 @@ def varied_shot(footage: Footage, config: FramesAugmentation, random: np.random.
     if imitated:
         times = filming.frame_times(random, 2 * NOW + 1)
         shot.offsets = times - times[NOW]
-        shot.size = pictures.fitted(source, 352)
+        shot.size = pictures.fitted(source, 288)
         shot.develop = _development(random)
     if generated:
         shot.size = max(shot.size), max(shot.size) * 2 // 3

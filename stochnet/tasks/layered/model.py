@@ -24,6 +24,7 @@ from .truth import knot_weights, truth_of
 
 Key = tuple[int, int, int]  # a window's clip, track and frame
 FLOW_SIDE, AROUND_SIDE = 384, 512  # of the flows and the surroundings that a forecast keeps
+JITTER = 0.1  # the noise on a layer's traits in training
 KEPT_SCENES, KEPT_FLOWS = 40_000, 6000  # in training; they take about 30 kB and 80 kB each
 
 
@@ -51,8 +52,12 @@ class Layered:
     def example(self, window: Windows, random: np.random.Generator, augment: bool) -> Arrays:
         """Measuring takes far longer than a step of training, so a window has few variants, and they are kept."""
         example = self._example(_key(window), int(random.integers(self._variants)) if augment else 0)
-        fps = float(example.pop("fps"))
-        return example | {"mask": example["mask"] * knot_weights(fps, random)[:, None]}
+        fps, traits = float(example.pop("fps")), example["traits"]
+        mask = example["mask"] * knot_weights(fps, random)[:, None]
+        if augment and self.config.augment:
+            # Otherwise the network would know each kept scene by its traits, and learn its future by heart.
+            traits = traits + JITTER * random.standard_normal(traits.shape, np.float32)
+        return example | {"mask": mask, "traits": traits}
 
     @cached_property
     def _example(self) -> SharedExamples:
@@ -77,7 +82,7 @@ class Layered:
     def _measure_flow(self, key: Key, offset: int) -> np.ndarray:
         now, then = map(pictures.grey, self.reader.reduced(self.reader.read(_window(key), offset + np.arange(2))))
         half = (now.shape[1] + 1) // 2, (now.shape[0] + 1) // 2
-        return pictures.resize(-measure_flow(then, now, finest=0), half).astype(np.float16)
+        return pictures.resize(-measure_flow(then, now, finest=1), half).astype(np.float16)
 
     def forecast(self, window: Windows, still: PictureForecast, inputs: Batch, output: np.ndarray) -> LayeredForecast:
         scene, last = self.scene(window), still.last[0]
