@@ -67,14 +67,14 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
     if not attached and astir < (CALM + leeway if thick else CALM / 2):
         travelled = mover.freedom > 0.5 and lengths > TRAVELLED * min(1, seconds[-1])
         # A car that was lost as it turned has no long path, but the past agrees on the road under it.
-        passing_by = passing and disputed < 0.3 and (mover.freedom > 0.2 or (thick and lengths > 1.3))
+        passing_by = passing and disputed < 0.3 and (mover.freedom > 0.2 or (thick and (mover.freedom > 0 or lengths > 1.3)))
         if travelled or passing_by:
             return True
     # In a crowd or in traffic nothing is alone. But nothing on the spot goes one way so far, so long or so fast.
     entered, calm = has_entered(mover), astir < CALM
-    if not (is_long and (passing or (entered and calm)) and (thick or calm)) or (attached and lengths < 2):
+    if not (is_long and (passing or (entered and calm)) and (thick or calm)) or (attached and lengths < 1.5):
         return False
-    steady = mover.freedom > 0.9 and (followed > LASTING or (thick and (entered or lengths > 2)))
+    steady = mover.freedom > 0.9 and (followed > LASTING or (thick and (entered or lengths > 1.5)))
     return steady or (thick and mover.freedom > 0.5 and lengths > max(0.5, QUICK * followed))
 
 

@@ -20,6 +20,7 @@ from ..task import Arrays, Batch, Windows
 from . import footage, paths
 from .forecast import LayeredForecast
 from .scene import LAYERS, MeasuredScene
+from .steadiness import steadied
 from .truth import knot_weights, truth_of
 
 Key = tuple[int, int, int]  # a window's clip, track and frame
@@ -94,7 +95,7 @@ class Layered:
         plate, background = scenery.without_movers(layers, frames), last.copy()
         background[top:bottom, left:right] = plate
 
-        steps = paths.at_every_step(output[0].astype(float), still.future_frame.shape[1])
+        steps = steadied(scene, paths.at_every_step(output[0].astype(float), still.future_frame.shape[1]))
         enlarge = scenery.scaling(layers.past.size, pictures.size_of(plate))
         moves = enlarge @ affine_moves(scene, steps) @ np.linalg.inv(enlarge)
         flows = [pictures.scale_flow(flow, layers.past.size, pictures.size_of(plate)) for flow in scene.bends.flows]
