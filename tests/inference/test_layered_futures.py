@@ -73,19 +73,15 @@ def test_a_rigid_thing_goes_on_and_keeps_its_look_and_the_background_stays(model
     travelled = FPS * np.array(velocity)
     place, _ = found(forecast.samples[0, 0, -1], thing())
     assert np.linalg.norm(place - start - travelled) < 0.25 * np.linalg.norm(travelled)
+    # A cut-out has a rim of ground. Eight frames have not seen behind the thing, nor told it from its trail.
+    rim, seen = 5, np.ones((HEIGHT, WIDTH), bool)
+    if count == 8:
+        rim, seen[64:100, 68:116] = 13, False
     for future in forecast.samples[0]:
         assert best_likeness(future[-1], thing()) > 0.9
         for picture in future[[0, 4, 12, -1]]:
-            red = picture[..., 0] > 165
-            away = cv2.dilate(red.astype(np.uint8), np.ones((21, 21))) == 0  # a cut-out has a rim of ground
-            assert np.abs(picture.astype(int) - photograph())[away & beyond(start)].max() <= 1
-
-
-def beyond(start):
-    """All but a thing's place, behind which a short past has not seen, and the trail into which its flow spills."""
-    mask = np.ones((HEIGHT, WIDTH), bool)
-    mask[start[1] - 9 : start[1] + 35, start[0] - 14 : start[0] + 45] = False
-    return mask
+            away = cv2.dilate((picture[..., 0] > 165).astype(np.uint8), np.ones((2 * rim + 1,) * 2)) == 0
+            assert np.abs(picture.astype(int) - photograph())[away & seen].max() <= 1
 
 
 def test_what_a_thing_uncovers_is_shown_from_earlier_frames_at_the_source_size(model):

@@ -9,7 +9,7 @@ from ...core import pictures
 from . import masks, similarity
 from .layers import Layers
 from .regions import SLOWEST
-from .tracking import spread_points
+from .tracking import covered, spread_points
 
 NOISE = 0.04  # pixels a frame
 FLICKER = 2e-4  # of a picture: if less than this moves, it is noise
@@ -32,7 +32,10 @@ def measure_bends(layers: Layers) -> Bends:
     ground = ~masks.grown(~layers.clear[0], 3)
     if layers.camera.fixed:
         # Flow is made up where there is no texture, so it counts only near pixels that it explains.
-        trusted = np.minimum(3 * cv2.blur(masks.grown(past.evidence, 3), (9, 9)), 1) * (ground > 0)
+        # A mover's own flow spills onto the ground around it and onto its trail, which must not bend.
+        ground &= ~masks.grown(covered(layers.movers, count, past.size), 4)
+        evidence = past.evidence * (ground > 0)
+        trusted = np.minimum(3 * cv2.blur(masks.grown(evidence, 3), (9, 9)), 1) * (ground > 0)
         stirring = masks.opened(masks.mask_of((past.evidence > 0.5) & (pictures.speed(whole) > count * SLOWEST)), 1)
         if not layers.movers and cv2.countNonZero(stirring) < FLICKER * stirring.size:
             return Bends(leans, np.zeros((2, *owners.shape, 2), np.float32))

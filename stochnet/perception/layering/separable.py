@@ -33,11 +33,13 @@ def separable(movers: list[Mover], past: Past, regions: Regions, fps: float) -> 
         mask, box = mover.patch
         away = cv2.distanceTransform(~mask, cv2.DIST_L2, 3)
         near, around = away < TOUCHING, (away > 0) & (away < max(TOUCHING, 0.4 * mover.radius))
-        if body := _body_of(mover, near, kept, staying.shape):
+        passing = is_passing(mover, past, regions)
+        touched = (body for body in kept if body.patch.placed(staying.shape)[box][near].any())
+        if body := next((body for body in touched if _is_part(mover, body, past.is_long and not passing)), None):
             body.patch = masks.patch_of(body.patch.placed(staying.shape) | mover.patch.placed(staying.shape), MARGIN)
             continue
         situation = _Situation(
-            passing=is_passing(mover, past, regions),
+            passing=passing,
             disputed=float(np.mean(changes[box][mask > 0] >= 4)),
             astir=np.count_nonzero(unexplained[box][around] >= 2) / max(1, np.count_nonzero(around)),
             attached=bool(staying[box][near].any() or loose[box][near].max() > mover.patch.area),
@@ -67,9 +69,15 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
     if not attached and astir < (CALM + leeway if thick else CALM / 2):
         travelled = mover.freedom > 0.5 and lengths > TRAVELLED * min(1, seconds[-1])
         # A car that was lost as it turned has no long path, but the past agrees on the road under it.
-        passing_by = passing and disputed < 0.3 and (mover.freedom > 0.2 or (thick and (mover.freedom > 0 or lengths > 1.3)))
+        passing_by = (
+            passing and disputed < 0.3 and (mover.freedom > 0.2 or (thick and (mover.freedom > 0 or lengths > 1.3)))
+        )
         if travelled or passing_by:
             return True
+    # A long, plain lorry covers its place for most of the past, so it is part of the usual scene.
+    stiff = mover.freedom > 0.9 and mover.path.mismatch[:7].max() < 0.2
+    if stiff and thick and followed > LINGERING_SECONDS and lengths > TRAVELLED:
+        return True
     # In a crowd or in traffic nothing is alone. But nothing on the spot goes one way so far, so long or so fast.
     entered, calm = has_entered(mover), astir < CALM
     if not (is_long and (passing or (entered and calm)) and (thick or calm)) or (attached and lengths < 1.5):
@@ -78,12 +86,13 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
     return steady or (thick and mover.freedom > 0.5 and lengths > max(0.5, QUICK * followed))
 
 
-def _body_of(part: Mover, near: np.ndarray, bodies: list[Mover], shape: tuple[int, ...]) -> Mover | None:
-    """The far larger mover that a part touches, unless the part is stiff and steady, as a car beside a lorry is."""
-    if part.freedom > 0.9 and part.path.mismatch[:7].max() < 0.3:
-        return None
-    larger = (body for body in bodies if body.patch.area > 4 * part.patch.area)
-    return next((body for body in larger if body.patch.placed(shape)[part.patch.box][near].any()), None)
+def _is_part(part: Mover, body: Mover, lingers: bool) -> bool:
+    """Whether a mover belongs to a larger one that it touches, as a foot or a trailer does."""
+    if part.freedom < 0.9 or part.path.mismatch[:7].max() > 0.3:
+        return body.patch.area > 4 * part.patch.area
+    # A stiff and steady one may be a car beside a lorry. But a long past shows the road without a car.
+    own, carried = (similarity.moved(np.array([part.centre]), each.path.moves[:5][-1])[0] for each in (part, body))
+    return lingers and bool(abs(own - carried) < 0.4 * abs(own - part.centre))
 
 
 def _changes(movers: list[Mover], past: Past, regions: Regions) -> tuple[np.ndarray, np.ndarray]:

@@ -24,13 +24,15 @@ def of_camera(track: Track, lean: np.ndarray, size: tuple[int, int]) -> np.ndarr
 def of_mover(track: Track, lean: np.ndarray, mover: Mover, fps: float) -> np.ndarray:
     """A thing that has been travelling goes freely. What has not may be an arm, and stays near its body."""
     free = mover.freedom
-    rigid = free * ramp(mover.path.mismatch[: len(track.ticks)][:7].max(), 0.4, 0.2)
+    mismatch = mover.path.mismatch[: len(track.ticks)][:7].max()
+    rigid = free * ramp(mismatch, 0.4, 0.2)
     span = min(STEADY_SECONDS * fps, track.ticks[-1])
     thirds = track.velocities_between(np.linspace(0, span, 4))
     come = span * np.hypot(*thirds[:, :2].mean(0))
     shift = 0.2 * track.radius + 0.6 * come + free**2 * 200 * track.pace
     # A body that straightens up seems to grow too, but not at the steady rate of a thing that comes nearer.
-    growth = thirds[:, 2] * fps / track.radius
+    # A thing that hardly matches its past has no measurable growth.
+    growth = thirds[:, 2] * fps / track.radius * ramp(mismatch, 0.65, 0.5)
     nearing, leaving = (max(0, rates.min() - np.ptp(rates) / 3) for rates in (growth, -growth))
     turning = abs(thirds[:, 3].mean()) * fps / track.radius
     slack, turn = 0.06 + 0.08 * (free - rigid), 0.06 + rigid * min(2 * turning, 0.25)

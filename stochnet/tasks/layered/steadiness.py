@@ -6,7 +6,7 @@ One that has kept going through a long past is a walker, so its futures are draw
 
 import numpy as np
 
-from ...perception.layering.travelling import LINGERING_SECONDS
+from ...perception.layering.travelling import LINGERING_SECONDS, ramp
 from .scene import MeasuredScene
 
 SPAN = 5  # frames over which the steady velocity is measured
@@ -24,5 +24,6 @@ def steadied(scene: MeasuredScene, steps: np.ndarray) -> np.ndarray:
         track = scene.tracks[number]
         velocity = track.in_own_terms(track.velocities_between(np.array([0, SPAN])))[0, :2]
         shifts = steps[:, number, :, :2]
-        shifts += PULL * mover.freedom**2 * np.minimum(ahead / EASING, 1) * (rate * ahead * velocity - shifts[0])
+        pull = PULL * mover.freedom**2 * ramp(mover.path.mismatch[:7].max(), 0.1, 0.25)
+        shifts += pull * np.minimum(ahead / EASING, 1) * (rate * ahead * velocity - shifts[0])
     return steps
