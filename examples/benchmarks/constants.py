@@ -11,6 +11,7 @@ from stochnet.tasks.layered.scene import TIMED
 from stochnet.tasks.layered.truth import TOLERANCE
 from stochnet.tasks.skeleton_video import limbs_of
 from stochnet.tasks.spatial import root_joints
+from stochnet.training.landing import ALONG
 
 
 def constants_of(config: Any) -> dict[str, np.ndarray]:
@@ -18,8 +19,9 @@ def constants_of(config: Any) -> dict[str, np.ndarray]:
     if config.network_name == "layers":
         tables = {"to_guides": layered.TO_GUIDES, "to_knots": layered.TO_KNOTS, "mix": layered.UNTRAINED_MIX}
         tables |= {"timed_to_knots": layered.TIMED_TO_KNOTS, "later": KNOTS > TIMED, "bends": layered.UNTRAINED_BENDS}
-        tables |= {"fresh": layered.FRESH, "dealt": layered.dealt(config.latent).argmax(0)}
-        tables |= {"nearest": NEAREST, "tolerance": TOLERANCE}
+        dealt = layered.dealt(config.latent, config.independent)
+        tables |= {"fresh": layered.FRESH, "dealt": dealt.argmax(0), "given": dealt.any(0)}
+        tables |= {"nearest": NEAREST, "tolerance": TOLERANCE, "along": ALONG}
     elif config.network_name == "feedforward":
         tables = {"basis": smooth_basis(config.horizon, config.basis), "roots": root_joints(config.skeleton)}
         tables["spans"] = pose.doubling_spans(config.history)

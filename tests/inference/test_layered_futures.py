@@ -146,7 +146,7 @@ def test_a_shaken_photograph_with_repeated_frames_stays_a_photograph(model):
             rigid, _ = cv2.estimateAffinePartial2D(points, moved)
             expected = cv2.transform(points, rigid)
             in_view = ((expected > 10) & (expected < [WIDTH - 10, HEIGHT - 10])).all(-1)
-            assert np.quantile(np.linalg.norm(expected - moved, axis=-1)[in_view], 0.9) < 1
+            assert np.linalg.norm(expected - moved, axis=-1)[in_view].max() < 1
     assert cv2.PSNR(forecast.samples[0, 0, 0], frames[-1]) > 40  # the next frame is due to be a repeat
     assert np.ptp(forecast.moves[0, :, 0, -1, :, 2], axis=0).min() > 2
 

@@ -22,6 +22,7 @@ class Layered(nn.Module):
         self.clock_latent = linear(weights["clock_latent"])
         self.clock, self.clock_head = relu(linear(weights["clock"][0])), linear(weights["clock"][1])
         self.nearest, self.tolerance = (float(weights["constants"].tensor(name)) for name in ("nearest", "tolerance"))
+        self.along, self.centred = float(weights["constants"].tensor("along")), config.independent and config.anchored
 
     def forward(self, batch: Batch) -> Batch:
         velocities, shares = batch["velocities"], batch["shares"][:, 1:, None]
@@ -34,7 +35,9 @@ class Layered(nn.Module):
             guides = self.fixed.to_guides @ velocities
 
         def errors(latents: Tensor) -> Tensor:
-            own = latents[..., self.fixed.dealt].unflatten(-1, (layers.shape[1], -1))
+            if self.centred:
+                latents = latents - self.codebook.codes[0]
+            own = (latents[..., self.fixed.dealt] * self.fixed.given).unflatten(-1, (layers.shape[1], -1))
             output = exact(self.head, self.hidden((layers[:, None] + self.from_latent(own)).relu_()))
             clock = self.clock((beats[:, None] + self.clock_latent(own[:, :, :1])).relu_())
             timed = (3 * exact(self.clock_head, clock)[..., 0] + 2).sigmoid()
@@ -85,7 +88,9 @@ class Layered(nn.Module):
         is_mover, (moved_x, moved_y) = (owners > 0)[:, None, None], applied(own[:4], x, y)
         x, y = torch.where(is_mover, moved_x, x), torch.where(is_mover, moved_y, y)
         x, y = applied(gains[:4, :, :, 0, :, None].unbind(), x, y)
-        squared = (x - batch["target"][:, None, ..., 0]).square() + (y - batch["target"][:, None, ..., 1]).square()
+        x, y = x - batch["target"][:, None, ..., 0], y - batch["target"][:, None, ..., 1]
+        xx, xy, yy = ((1 - self.along) * batch["edges"][:, None, None]).unbind(-1)
+        squared = (xx + self.along) * x * x + 2 * xy * x * y + (yy + self.along) * y * y
         return 2 * ((squared / self.tolerance**2).log1p() * batch["mask"][:, None]).sum((2, 3)).log1p()
 
 

@@ -17,7 +17,7 @@ from .travelling import LINGERING_SECONDS, has_entered, is_passing, ramp
 
 TRAVELLED = 0.7  # of its own length along its path, or so much a second in a past that is shorter than one
 LASTING = 1.5  # seconds
-QUICK = 2  # lengths a second
+QUICK = 1.5  # lengths a second
 CALM = 0.18  # the share of its surroundings that may be astir
 TOUCHING = 6  # pixels
 
@@ -64,6 +64,7 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
     lengths, followed, is_long = _lengths_come(mover), seconds[mover.path.known][-1], seconds[-1] > LINGERING_SECONDS
     # A sliver slides far along the edge of whatever it belongs to, so its path proves little.
     thick = mover.radius > 8 and bool(masks.shrunk(mover.patch.mask, 7).any())
+    quick = mover.freedom > 0.5 and lengths > max(0.3, QUICK * followed)
     # Others pass through the surroundings of a thing that has come far.
     leeway = 0.2 * ramp(lengths, 1, 2) if passing or not is_long else 0
     if not attached and astir < (CALM + leeway if thick else CALM / 2):
@@ -72,7 +73,8 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
         passing_by = (
             passing and disputed < 0.3 and (mover.freedom > 0.2 or (thick and (mover.freedom > 0 or lengths > 1.3)))
         )
-        if travelled or passing_by:
+        arrived = thick and quick and disputed < 0.15
+        if travelled or passing_by or arrived:
             return True
     # A long, plain lorry covers its place for most of the past, so it is part of the usual scene.
     stiff = mover.freedom > 0.9 and mover.path.mismatch[:7].max() < 0.2
@@ -82,8 +84,8 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
     entered, calm = has_entered(mover), astir < CALM
     if not (is_long and (passing or (entered and calm)) and (thick or calm)) or (attached and lengths < 1.5):
         return False
-    steady = mover.freedom > 0.9 and (followed > LASTING or (thick and (entered or lengths > 1.5)))
-    return steady or (thick and mover.freedom > 0.5 and lengths > max(0.5, QUICK * followed))
+    steady = mover.freedom > 0.9 and (followed > LASTING or (thick and entered))
+    return steady or (thick and (quick or (mover.freedom > 0.5 and lengths > TRAVELLED)))
 
 
 def _is_part(part: Mover, body: Mover, lingers: bool) -> bool:
