@@ -193,6 +193,7 @@ FRAMES = Preset(
     small=dict(
         network="layers",
         independent=True,
+        proof=True,
         scheme="codebook",
         k=20,
         softening=0.05,

@@ -22,6 +22,7 @@ class LayeredSettings(Settings):
 
     memory: int = setting(54, "Frames before the history that are also read, unless that is 1", ge=0, le=limits.HISTORY)
     independent: bool = setting(False, "Movers share no part of the latent, so that each varies by itself")
+    proof: bool = setting(False, "Cut out only the movers that the past proves to be separate things")
     reuse: Count = setting(12, "How often training uses each scene that it has measured")
 
 

@@ -69,7 +69,9 @@ def continued(mirrored: np.ndarray, known: np.ndarray) -> np.ndarray:
     inner = shrunk(known, 4)
     source = inner if inner.any() else known
     _, nearest = cv2.distanceTransformWithLabels(~source, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    colours = cv2.GaussianBlur(cv2.blur(mirrored, (5, 5))[source > 0].take(nearest - 1, axis=0), (0, 0), 2.5)
+    colours = cv2.GaussianBlur(
+        cv2.blur(mirrored, (5, 5))[source > 0].take(nearest.astype(np.intp) - 1, axis=0), (0, 0), 2.5
+    )
     detail = mirrored.astype(np.float32) - cv2.GaussianBlur(mirrored, (0, 0), 3)
     strength = cv2.blur(np.square(detail), (7, 7)) / GRAIN**2
     return (colours + detail / (1 + np.square(strength))).clip(0, 255).astype(np.uint8)

@@ -31,7 +31,7 @@ class Layers:
     clear: list[np.ndarray]  # for each key frame, a mask of the pixels that show the background
 
 
-def measure_layers(frames: Sequence[np.ndarray], ago: np.ndarray, fps: float, most: int) -> Layers:
+def measure_layers(frames: Sequence[np.ndarray], ago: np.ndarray, fps: float, most: int, proof: bool = True) -> Layers:
     """From the frames that `frames_to_read` names, newest first. There are at most so many movers."""
     left, top, right, bottom = box = overlays.picture_box(frames[::4])
     frames = [np.ascontiguousarray(frame[top:bottom, left:right]) for frame in frames]
@@ -44,5 +44,6 @@ def measure_layers(frames: Sequence[np.ndarray], ago: np.ndarray, fps: float, mo
     if not past.travel:
         return Layers(box, rhythm, camera, past, [], captions, past.seen)
     regions = moving_regions(past)
-    movers, owners, clear = cut_out(past, regions, find_movers(past, regions, most, camera.fixed, fps * rhythm.rate))
+    found = find_movers(past, regions, most, camera.fixed, fps * rhythm.rate, proof)
+    movers, owners, clear = cut_out(past, regions, found)
     return Layers(box, rhythm, camera, past, movers, owners | captions, clear)

@@ -10,11 +10,13 @@ from .masks import Patch
 from .past import Past
 from .regions import Regions
 from .separable import separable
-from .tracking import MARGIN, SMALLEST, Mover, colours_at, follow, match_cost, points_of
-from .travelling import freedom, is_unusual
+from .tracking import MARGIN, SMALLEST, Mover, colours_at, covered, follow, match_cost, points_of
+from .travelling import freedom, has_left, is_passing, is_unusual
+
+FREE = 0.2  # a mover with more freedom than this is taken to travel
 
 
-def find_movers(past: Past, found: Regions, most: int, fixed: bool, fps: float) -> list[Mover]:
+def find_movers(past: Past, found: Regions, most: int, fixed: bool, fps: float, proof: bool) -> list[Mover]:
     """The largest ones first. Whatever else moves is left in the background, where only flow moves it."""
     region, sure, change = found.moving, found.sure, found.change
     patches = [each for each in _with_crumbs(region) if _stands_out(each, sure, change, fixed)][:most]
@@ -37,11 +39,31 @@ def find_movers(past: Past, found: Regions, most: int, fixed: bool, fps: float) 
     for mover in movers:
         mover.patch = masks.patch_of(mover.patch.placed(region.shape), MARGIN)
         mover.freedom = freedom(mover, past, found, fps)
-    return separable(sorted(movers, key=lambda mover: -mover.patch.area), past, found, fps)[:most]
+    movers.sort(key=lambda mover: -mover.patch.area)
+    return (separable(movers, past, found, fps) if proof else _to_cut(movers, past, found))[:most]
 
 
 def _may_be_several(mover: Mover, past: Past, regions: Regions) -> bool:
     return cv2.boundingRect(mover.patch.mask)[3] < 0.45 * past.size[1] or is_unusual(mover, regions)
+
+
+def _to_cut(movers: list[Mover], past: Past, regions: Regions) -> list[Mover]:
+    """The rule of runs that ask for no `proof`: all but what only sways, and its limbs."""
+    kept, swaying = [], np.zeros_like(regions.moving)
+    taken = covered(movers, 1, past.size) | covered(movers, 0, past.size)
+    loose = masks.closed(regions.clear, 3) & ~masks.grown(taken, 1)
+    _, pieces, boxes, _ = cv2.connectedComponentsWithStats(loose)
+    for mover in movers:
+        mask, box = mover.patch
+        solid = is_passing(mover, past, regions) and masks.shrunk(mask, 7).any()
+        near = masks.grown(mask, MARGIN // 2) > 0
+        beside = boxes[np.setdiff1d(pieces[box][near], 0), 4].sum() > 1.5 * mover.patch.area or swaying[box][near].any()
+        attached = beside and not (has_left(mover) and mover.freedom > 0.8 and mover.path.mismatch[:7].max() < 0.3)
+        if (mover.freedom > FREE or solid or (not past.is_long and mover.path.mismatch[1] < 0.3)) and not attached:
+            kept.append(mover)
+        else:
+            swaying[box] |= mask
+    return kept
 
 
 def _with_crumbs(region: np.ndarray) -> list[Patch]:

@@ -41,7 +41,7 @@ def separable(movers: list[Mover], past: Past, regions: Regions, fps: float) -> 
         situation = _Situation(
             passing=passing,
             disputed=float(np.mean(changes[box][mask > 0] >= 4)),
-            astir=np.count_nonzero(unexplained[box][around] >= 2) / max(1, np.count_nonzero(around)),
+            astir=float(np.mean(unexplained[box][around] >= 2)) if around.any() else 0.0,
             attached=bool(staying[box][near].any() or loose[box][near].max() > mover.patch.area),
         )
         if _is_proven(mover, situation, past.ticks / fps):

@@ -45,7 +45,7 @@ class Layered:
         fps = self.reader.fps(window)
         ago = frames_to_read(self.reader.known(window))
         frames = self.reader.reduced(self.reader.read(window, -ago))
-        return MeasuredScene(measure_layers(frames, ago, fps, LAYERS - 1), fps)
+        return MeasuredScene(measure_layers(frames, ago, fps, LAYERS - 1, self.config.proof), fps)
 
     def inputs(self, window: Windows) -> Arrays:
         return self.scene(window).inputs()
@@ -77,7 +77,7 @@ class Layered:
         if config.augment and random.random() < config.blind:
             known = min(known, round(0.7 * 40 ** random.random()))
         ago = frames_to_read(known)
-        scene = MeasuredScene(measure_layers(shot.frames(ago), ago, shot.fps, LAYERS - 1), shot.fps)
+        scene = MeasuredScene(measure_layers(shot.frames(ago), ago, shot.fps, LAYERS - 1, self.config.proof), shot.fps)
         return scene.inputs() | truth_of(scene, shot.follow) | {"fps": np.array(shot.fps)}
 
     def _measure_flow(self, key: Key, offset: int) -> np.ndarray:
