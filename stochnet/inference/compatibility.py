@@ -90,8 +90,8 @@ class Crowd:
 
             passing = np.exp(-np.square(closest_approach(offsets)[:, None] / CLOSE[:, None, None]).clip(max=30))
             # How far the two part from their present offset, and from the one that is expected of them.
-            parting = [np.abs(offsets - each).mean(-1) for each in (offsets[..., :1], expected[:, None, None])]
-            parting = _centred(np.log1p(3 * np.stack(parting, 1)), self.probability[one], self.probability[other])
+            parted = [np.abs(offsets - each).mean(-1) for each in (offsets[..., :1], expected[:, None, None])]
+            parting = _centred(np.log1p(3 * np.stack(parted, 1)), self.probability[one], self.probability[other])
             kinds = np.column_stack([np.ones(len(pairs)), companions, self.traits[one] | self.traits[other]])
             yield pairs, kinds, np.concatenate([passing, parting], 1)
 

@@ -74,7 +74,8 @@ class Sampler(Forecaster):
             last_of_moment[members] = members.max()
         is_whole = np.maximum.accumulate(last_of_moment) == np.arange(len(windows))
         count = min(self.config.k, OWN_FUTURES) if scheme_of(self.config).uses_codebook else OWN_FUTURES
-        start, waiting, lengths = 0, [], np.empty(0)
+        start, lengths = 0, np.empty(0)
+        waiting: list[Forecast] = []
         # Compatibility was learned over the model's whole horizon.
         for part, inputs in self._forecasts(task, windows, count, "modes", request.seed, self.config.horizon):
             waiting, lengths = [*waiting, part], np.append(lengths, lengths_in(inputs))
