@@ -1,11 +1,9 @@
-"""Tables that need not fit in memory, and the making of very many small objects."""
+"""Tables that need not fit in memory."""
 
-import gc
 import itertools
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -45,15 +43,3 @@ def runs_of(lengths: Sequence[int]) -> list[slice]:
     """Things of these numbers of rows, in runs of about a block, so that work on all of them needs little memory."""
     starts = np.flatnonzero(np.diff(np.cumsum(lengths) // BLOCK_ROWS, prepend=-1)).tolist()
     return list(itertools.starmap(slice, itertools.pairwise([*starts, len(lengths)])))
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """While objects are made and none is dropped, Python's search for garbage takes most of the time and finds none."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

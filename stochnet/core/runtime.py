@@ -1,5 +1,6 @@
 """Importing Keras without its backend's start-up chatter."""
 
+import gc
 import importlib
 import os
 import sys
@@ -8,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from .errors import StochnetError
-from .memory import collector_paused
 
 # Packages that Keras and TensorFlow import if they can, and do without otherwise. A program lists those it can spare.
 UNWANTED: list[str] = []
@@ -29,6 +29,18 @@ def import_keras() -> None:
             importlib.import_module("keras")
     except ModuleNotFoundError as error:
         raise StochnetError(f"Keras cannot start on {backend}: {error}. Install it, or set KERAS_BACKEND.") from error
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While objects are made and none is dropped, Python's search for garbage takes most of the time and finds none."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @contextmanager

@@ -17,10 +17,10 @@ from pydantic import StringConstraints
 from ..core import hdf, pictures
 from ..core.axes import Up
 from ..core.clip import Clip, Dataset, Track, Video
-from ..core.memory import collector_paused
 from ..core.noise import key_of
 from ..core.parallel import ordered_map
 from ..core.progress import track as progress
+from ..core.runtime import collector_paused
 from ..core.skeleton import Skeleton
 from .jpeg_table import JpegTable, JpegTableWriter, StoredPictures
 from .patches import cut_patches
