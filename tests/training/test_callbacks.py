@@ -41,7 +41,7 @@ def test_keras_own_callbacks_log_save_and_stop_and_the_run_resumes_exactly(walks
         [each["validation"]["score"] for each in log]
     )
     np.testing.assert_equal(
-        get_weights(keras.saving.load_model(tmp_path / "best.keras")), stochnet.load(run).forecaster.weights
+        get_weights(keras.saving.load_model(tmp_path / "best.keras")), get_weights(stochnet.load(run).network)
     )
     stochnet.train("tracks", walks_store, run, resume=True)
     unbroken = stochnet.train("tracks", walks_store, tmp_path / "unbroken", settings=settings)
