@@ -169,7 +169,9 @@ def test_a_long_forecast_is_written_as_it_goes_and_drawn_from_its_file(cli, walk
     monkeypatch.setattr("stochnet.api.sample.WORTH_TELLING", 1e6)
     peaks = []
     for frames in (50, 500, 2000):
-        rows = (f"{frame},{who},{frame + who},{who}\n" for frame in range(frames) for who in range(2))
+        # Round and round, so that the picture, which takes the most memory, has one size.
+        places = enumerate(100 * np.exp(1j * (np.arange(frames)[:, None] / 30 + (0, 3))))
+        rows = (f"{frame},{who},{at.real:.2f},{at.imag:.2f}\n" for frame, both in places for who, at in enumerate(both))
         Path("long.csv").write_text("frame,id,x,y\n" + "".join(rows))
         tracemalloc.start()
         status, _, err = cli("sample", "long.csv", "--run", walks_run, "--at", "every:1", "--horizon", 4, "-o", frames)
