@@ -11,6 +11,7 @@ from stochnet.synthetic.crossings import BRANCHES, TURNS, crossings
 pytestmark = pytest.mark.slow
 
 SETTINGS = {"glimpses": 0, "neighbours": 0, "width": 64, "steps": 700, "reverse": 0, "slide": 0, "validations": 2}
+SETTINGS |= {"compass": False}  # or each heading's shares would be learned from its own few walkers
 
 
 @pytest.fixture(scope="module")
