@@ -45,8 +45,7 @@ def label_clips(clips: list[Clip], options: InputOptions) -> list[Clip]:
         return [label_clip(clips[0], options)]
     # Once, before the threads ask for them.
     blazepose.load(options.pose_model or options.detect_model)
-    searches = not all(clip.tracks and clip.skeleton is None for clip in clips)
-    detector = people_detector(options) if searches else None
+    detector = None if all(map(_box_tracks, clips)) else people_detector(options)
     stopped = Event()
     with closing(
         ordered_map(partial(_labelled, options=options, detector=detector, stopped=stopped), clips, stopped=stopped)
@@ -60,7 +59,7 @@ def label_clip(clip: Clip, options: InputOptions, frames: range | None = None) -
     Object tracks say where the people are and lend them their ids; without any, people are searched for.
     `frames` limits the work to a stretch of the source's frame numbers.
     """
-    blazepose.load(options.pose_model or options.detect_model)
+    blazepose.load(options.pose_model or options.detect_model)  # a bad file is refused before anything is fetched
     return _labelled(clip, options, None if _box_tracks(clip) else people_detector(options), frames)
 
 

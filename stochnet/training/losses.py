@@ -55,8 +55,12 @@ def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return ops.sum(values * mask[:, None], axis=(2, 3)) / ops.maximum(ops.sum(mask, axis=(1, 2)), 1)[:, None]
 
 
+def _mean_and_final(distance: Tensor, mask: Tensor, final_weight: float) -> tuple[Tensor, Tensor]:
+    return _masked_mean(distance, mask), final_weight * _masked_mean(distance[:, :, -1:], mask[:, -1:])
+
+
 def _over_steps(distance: Tensor, mask: Tensor, final_weight: float) -> Tensor:
-    return _masked_mean(distance, mask) + final_weight * _masked_mean(distance[:, :, -1:], mask[:, -1:])
+    return sum(_mean_and_final(distance, mask, final_weight))
 
 
 def velocity_error(inputs: Batch, offsets: Tensor) -> Tensor:
@@ -73,8 +77,7 @@ def distance_error(inputs: Batch, offsets: Tensor, final_weight: float) -> Tenso
 
 
 def distance_parts(inputs: Batch, offsets: Tensor, final_weight: float) -> Tensor:
-    distance, mask = _distances(inputs, offsets), inputs["mask"]
-    parts = _masked_mean(distance, mask), final_weight * _masked_mean(distance[:, :, -1:], mask[:, -1:])
+    parts = _mean_and_final(_distances(inputs, offsets), inputs["mask"], final_weight)
     return ops.stack(parts, axis=-1) * inputs["unit"][:, None, None]
 
 

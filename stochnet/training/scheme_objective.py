@@ -22,6 +22,7 @@ class SchemeObjective(Objective):
     def __init__(self, task: Task[Any]) -> None:
         super().__init__(task, make_network(task.config))
         self.scheme, self.error = self.model.scheme, error_for(task.config)
+        self.parts = parts_for(task.config)
         self._scores = self.compile_for_validation(self._errors_and_logits)
 
     def start(self, run: Run) -> None:
@@ -35,9 +36,8 @@ class SchemeObjective(Objective):
 
     def losses(self, batch: Tensors) -> Tensors:
         context = self.model.encode(batch, training=True)
-        parts = parts_for(self.config)
-        error, parts = partial(self.error, batch), parts and partial(parts, batch)
-        given = TrainingBatch(batch, batch["noise"], batch["progress"], error, parts)
+        parts = partial(self.parts, batch) if self.parts else None
+        given = TrainingBatch(batch, batch["noise"], batch["progress"], partial(self.error, batch), parts)
         terms = self.scheme.loss(self.model, context, given, self.config)
         if reconstruction := self.model.reconstruct_past(context, batch):
             past, truth = reconstruction
