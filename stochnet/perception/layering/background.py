@@ -11,7 +11,7 @@ from .masks import mask_of, opened, shrunk
 from .past import Past
 
 MOST_FRAMES = 9
-GRAIN = 16  # levels: stronger detail than this is taken to be a shape
+GRAIN = 8  # levels: stronger detail than this is taken to be a shape
 
 
 def evenly_spaced(ticks: np.ndarray) -> np.ndarray:
@@ -62,16 +62,12 @@ def filled(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
 def continued(mirrored: np.ndarray, known: np.ndarray) -> np.ndarray:
     """A guess at what lies outside a mask, from a picture that is mirrored there.
 
-    The nearest known colours run straight on, as a horizon or a wall does. The mirror image lends them its grain, but
-    not its shapes, which would show a face twice.
+    The known colours go ever more out of focus. Run straight on, they would stretch a car that the edge cuts. The
+    mirror image lends them its grain, but not its shapes, which would show a face twice.
     """
     # The outermost pixels of a video are often dark.
     inner = shrunk(known, 4)
-    source = inner if inner.any() else known
-    _, nearest = cv2.distanceTransformWithLabels(~source, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    colours = cv2.GaussianBlur(
-        cv2.blur(mirrored, (5, 5))[source > 0].take(nearest.astype(np.intp) - 1, axis=0), (0, 0), 2.5
-    )
+    colours = filled(mirrored, inner if inner.any() else known)
     detail = mirrored.astype(np.float32) - cv2.GaussianBlur(mirrored, (0, 0), 3)
     strength = cv2.blur(np.square(detail), (7, 7)) / GRAIN**2
     return (colours + detail / (1 + np.square(strength))).clip(0, 255).astype(np.uint8)

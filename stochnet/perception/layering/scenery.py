@@ -14,7 +14,7 @@ from .tracking import covered
 
 MARGIN = 0.2  # of the picture's width and height, that is kept beyond each edge
 FRINGE = 12  # pixels
-FADE = 0.03  # of its longer side, over which a mirrored edge turns into a continued one
+FADE = 0.02  # of its longer side, over which a mirrored edge turns into a continued one
 
 
 def without_movers(layers: Layers, frames: Sequence[np.ndarray]) -> np.ndarray:

@@ -70,9 +70,8 @@ def _is_proven(mover: Mover, situation: _Situation, seconds: np.ndarray) -> bool
     if not attached and astir < (CALM + leeway if thick else CALM / 2):
         travelled = mover.freedom > 0.5 and lengths > TRAVELLED * min(1, seconds[-1])
         # A car that was lost as it turned has no long path, but the past agrees on the road under it.
-        passing_by = (
-            passing and disputed < 0.3 and (mover.freedom > 0.2 or (thick and (mover.freedom > 0 or lengths > 1.3)))
-        )
+        moved = (mover.freedom > 0 or lengths > 1.3) if thick else (mover.freedom > 0.2 and lengths > 0.15)
+        passing_by = passing and disputed < 0.3 and moved
         arrived = thick and quick and disputed < 0.15
         if travelled or passing_by or arrived:
             return True
