@@ -17,7 +17,7 @@ from ..core.registry import TASKS
 from ..drawing.records import read_log
 from ..runs.configs import make_config, unused
 from ..runs.data import resumed_data, training_data
-from ..runs.presets import configure, preset_named
+from ..runs.presets import configure, preset_named, suited_to_split
 from ..runs.run import CHECKPOINT, CONFIG, LOG, TENSORBOARD, WEIGHTS, ChiefsRun, Run, is_run
 from ..runs.sources import Source
 from . import plugins
@@ -95,7 +95,9 @@ def train(
         _refuse_changes(earlier, config, given, dataset.clips)
         if _finished_without_checkpoint(earlier):
             return earlier.path
-    task = kind(earlier.config, dataset.clips) if earlier else kind.fitted(config, dataset.clips)
+        task = kind(earlier.config, dataset.clips)
+    else:
+        task = kind.fitted(suited_to_split(config, dataset, given), dataset.clips)
     if idle := sorted(unused(task.config) & set(given)):
         log.warning(f"With this scheme, network and data, these have no effect: {', '.join(idle)}.")
 

@@ -102,6 +102,7 @@ class CodebookSettings(Settings):
     softening: Spread = setting(0.0, "Noise on the log errors that pick the winner. It falls to 0 by half-way")
     stray: NonNegativeFloat = setting(0.0, "How often a random code is trained in the winner's place", lt=1)
     central: NonNegativeFloat = setting(0.0, "The weight of the likeliest future's own error")
+    label_smoothing: Share = setting(0.0, "The share of each win that is spread over all codes, so none is ruled out")
     anchored: bool = setting(False, "Keep the first code the likeliest, so that it becomes the best single guess")
 
 

@@ -1,8 +1,8 @@
 """Object paths from glimpses, past motion and neighbours, any of which may be missing."""
 
-import keras
 from keras import ops
 
+from ..layers.attention import HEADS, Attention, among_present
 from ..layers.basic import Tensor, dense, flat, head, joined, merge_draws, residual_block, signed, split_draws, through
 from ..layers.gaussian import Gaussian, GaussianHead
 from ..layers.imagenet import load_imagenet
@@ -13,37 +13,8 @@ from ..tasks.memory import BEFORE
 from ..tasks.objects import ObjectsBatch, ObjectsConfig
 from .network import Network, Tensors
 
-HEADS = 4
 POINTER = 16  # the size of the keys by which a future chooses among recalled paths
 HALF_STEP = SPANS.tolist().index(0.5)
-
-
-class Attention(keras.Layer):
-    """The object attends to a set of things, any of which may be missing."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__(autocast=False)
-        self.embed = [dense(width), dense(width)]
-        self.query, self.key = dense(width, None, 0.5), dense(width, None, 0.5)
-
-    def call(self, own: Tensor, things: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        """What it takes from `things` [B, M, F], of which some are `present` [B, M, 1]; and their features."""
-        features = through(self.embed, things)
-        width = features.shape[-1]
-        queries, keys, values = (
-            ops.reshape(each, (-1, each.shape[1], HEADS, width // HEADS))
-            for each in (self.query(own)[:, None], self.key(features), features)
-        )
-        affinity = ops.cast(ops.sum(queries * keys, axis=-1), "float32") / (width // HEADS) ** 0.5
-        attention = among_present(affinity, present, axis=1)[..., None]
-        return flat(ops.sum(ops.cast(attention, values.dtype) * values, axis=1)), features
-
-
-def among_present(logits: Tensor, present: Tensor, axis: int) -> Tensor:
-    """A softmax with one more slot, which takes the attention when nothing matters or nothing is there."""
-    padding = [(0, int(each == axis)) for each in range(len(logits.shape))]
-    shares = ops.softmax(ops.pad(logits - 1e4 * (1 - present), padding), axis=axis)
-    return shares[(*[slice(None)] * axis, slice(-1))]
 
 
 def describe_neighbours(neighbours: Tensor, own_steps: Tensor) -> Tensor:
@@ -75,7 +46,7 @@ class ObjectsNetwork(Network, name="objects"):
         if config.glimpses:
             self.inception = Inception(config.encoder_width, config.encoder_depth, config.encoder_stages)
             self.scene = dense(width // 4, gain=0.5)
-        self.crowd = Attention(HEADS * max(1, width // 16)) if config.neighbours else None
+        self.crowd = Attention(HEADS * max(1, width // 16), config.crowd_depth) if config.neighbours else None
         self.top = dense(width)
         if self.scheme.uses_posterior:
             self.recognition, self.posterior_head = [dense(width), dense(width)], GaussianHead(config.latent)

@@ -8,6 +8,7 @@ from ..core.clip import Dataset
 from ..core.config import Config
 from ..core.errors import StochnetError, unknown
 from ..core.registry import TASKS
+from ..store.splits import is_by_clip
 from .configs import make_config, refuse_foreign
 
 SIZES = ("small", "paper")
@@ -18,6 +19,7 @@ class Preset:
     task: str
     small: dict[str, Any]
     paper: dict[str, Any] = field(default_factory=dict)  # what differs from `small`
+    by_clip: dict[str, Any] = field(default_factory=dict)  # what differs where whole clips are held out
     benchmark: bool = False  # a result on simulated scenes would mean nothing
 
 
@@ -39,7 +41,7 @@ DRONE = Preset(
         neighbours=0,
         glimpses=1000,  # one for every observed frame
         glimpse_span=256,
-        # The split is by trajectory, so each scene's own layout, scale and colours are worth learning.
+        # Under the split by trajectory, each scene's own layout, scale and colours are worth learning.
         mirror=False,
         zoom=0,
         tint=0,
@@ -47,6 +49,7 @@ DRONE = Preset(
         averaging=0.1,
     ),
     paper=dict(FULL_INCEPTION | LONG_TRAINING, glimpse_pixels=64, width=1024),
+    by_clip=dict(mirror=True, swap_axes=True, zoom=0.2, tint=0.15),
 )
 
 TRAJECTORIES = dict(
@@ -301,4 +304,13 @@ def configure(name: str, size: str = "small", settings: Mapping[str, Any] | None
     refuse_foreign(preset.task, settings)
     return make_config(
         preset.task, {**preset.small, **(preset.paper if size == "paper" else {}), **settings, "preset": name}
+    )
+
+
+def suited_to_split(config: Config, dataset: Dataset, given: Mapping[str, Any]) -> Config:
+    """A run that is scored on other clips than it trains on must not learn its own by heart."""
+    if config.init or not is_by_clip(dataset):
+        return config
+    return config.updated(
+        {name: value for name, value in preset_named(config.preset).by_clip.items() if name not in given}
     )

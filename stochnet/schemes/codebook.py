@@ -40,7 +40,10 @@ class Codebook(Scheme, name="codebook"):
         parts = batch.parts or (lambda futures: batch.error(futures)[..., None])
         errors = errors_without_gradient(network, context, latents, batch._replace(error=parts))  # [B, K, P]
         logits = network.codebook(context["summary"])
-        log_loss = -pick(ops.log_softmax(logits)[..., None], ops.argmin(ops.sum(errors, axis=2), axis=1))[:, 0, 0]
+        closest = ops.one_hot(ops.argmin(ops.sum(errors, axis=2), axis=1), config.k, dtype="float32")
+        # Smoothing keeps every code possible, since one that is rare here may be common in a new scene.
+        wins = (1 - config.label_smoothing) * closest + config.label_smoothing / config.k
+        log_loss = -ops.sum(wins * ops.log_softmax(logits), axis=1)
 
         # Early on, noise on the errors lets close seconds win too, so that every code gets some training.
         softening = config.softening * ops.relu(1 - 2 * batch.progress)[:, None]

@@ -169,6 +169,11 @@ def _deal(units: Mapping[str, Sequence[Clip | Track]], seed: int, test_share: fl
         _give(units[name], "test" if place < tests else "val" if place < held_out else "train")
 
 
+def is_by_clip(dataset: Dataset) -> bool:
+    """Whether each clip lies whole in one split."""
+    return not any(clip.split in PERIODS or any(track.split for track in clip.tracks) for clip in dataset.clips)
+
+
 def without_split_by_track(clip: Clip) -> Clip:
     """For models of whole frames: tracks of different splits share their frames, so such a clip is split by time."""
     if not any(track.split for track in clip.tracks):

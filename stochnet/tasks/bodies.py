@@ -139,7 +139,7 @@ class BodiesTask(PointsTask[BodiesConfigType]):
     def examples(self, windows: Windows, draws: Draws | None = None) -> BodiesBatch:
         times = self.times(windows, 1 - self.config.history, self.config.horizon)
         if draws:
-            times = augmentation.paced(times, windows.frame, self.config, draws)
+            times = augmentation.retimed(times, windows.frame, self.config, draws)
         return self._view(windows, times, draws)
 
     def _view(self, windows: Windows, times: np.ndarray, draws: Draws | None) -> BodiesBatch:

@@ -43,6 +43,7 @@ class ObjectsConfig(augmentation.ObjectsAugmentation, InceptionSettings, ErrorSe
     memory: SizeOrZero = setting(0, "Earlier paths through the object's place that it recalls")
     width: Size = setting(256, "Of the dense layers")
     depth: SizeOrZero = setting(0, "Residual blocks on top of the encoder")
+    crowd_depth: SizeOrZero = setting(0, "Blocks in which the neighbours attend to each other")
     decoder_width: SizeOrZero = setting(0, "Of the decoder, which runs once for each future; 0 for `width`")
     basis: SizeOrZero = setting(0, "The cosines that make up a future's velocities over time; 0 for each step apart")
     final_apart: bool = setting(False, "Under codebook, the FDE has a winner of its own, as in minFDE")
@@ -186,7 +187,10 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         if cued:
             velocity = np.where(np.isfinite(past[:, :-1]).any(1), velocity, np.nan_to_num(cued.velocities[:, -1]))
         length = self._lengths(windows, past, crowd, velocity, cued) if config.scale_free else config.scale / zoom
-        own = OwnFrames(heading_of(past, velocity), length, mirrored, shear)
+        heading, has_moved = heading_of(past, velocity), (np.abs(past) > 0).any(1)
+        if draws and config.swap_axes:  # an object that has not moved faces along the scene's x axis
+            heading = np.where(has_moved, heading, heading * 1j ** np.floor(draws.uniform(high=4)))
+        own = OwnFrames(heading, length, mirrored, shear)
 
         batch: ObjectsBatch = {"past": own.seen(past), "to_source": own.axes() * length[:, None, None]}
         if config.scale_free and not config.crowd_speed:
@@ -194,7 +198,7 @@ class ObjectsTask(PointsTask[ObjectsConfig]):
         if config.neighbours:
             batch["neighbours"] = own.seen(crowd)
         if config.compass:
-            batch["compass"] = own.compass() * (np.abs(past) > 0).any(1)[:, None, None]
+            batch["compass"] = own.compass() * has_moved[:, None, None]
             if draws and config.swap_axes:
                 batch["compass"][draws.chance(0.5), 0] *= -1
         if cued:

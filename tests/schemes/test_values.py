@@ -13,7 +13,7 @@ from stochnet.runs.presets import configure
 from stochnet.schemes.scheme import TrainingBatch
 
 CODES, PROBABILITIES = np.float32([[0], [1.5], [4]]), np.float32([0.2, 0.3, 0.5])  # with errors 1, 0.25 and 9
-PLAIN = {"k": 3, "latent": 1, "softening": 0, "central": 0}
+PLAIN = {"k": 3, "latent": 1, "softening": 0, "central": 0, "label_smoothing": 0}
 
 
 class Toy:
@@ -61,6 +61,11 @@ def test_codebook_is_the_winners_error_some_of_the_likeliests_and_the_log_loss()
     assert found.error == pytest.approx(0.25)
     assert found.log_loss == pytest.approx(-np.log(0.3))
     assert found.loss == pytest.approx(0.25 + 0.1 * 9 - 0.05 * np.log(0.3))
+
+
+def test_label_smoothing_shares_each_win_with_all_codes():
+    found = terms("codebook", label_smoothing=0.3)
+    assert found.log_loss == pytest.approx(-np.log(PROBABILITIES) @ [0.1, 0.8, 0.1])
 
 
 def test_each_part_of_the_error_has_its_own_winner():

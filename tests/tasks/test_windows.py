@@ -6,8 +6,10 @@ from stochnet.core.clip import Clip, Track
 from stochnet.core.noise import Draws
 from stochnet.core.options import InputOptions
 from stochnet.media.video import write_video
-from stochnet.runs.presets import configure
+from stochnet.runs.presets import configure, suited_to_split
 from stochnet.runs.sources import open_data
+from stochnet.store.splits import assign_splits
+from stochnet.synthetic.crossings import crossings
 from stochnet.tasks.frames import FramesTask
 from stochnet.tasks.objects import ObjectsConfig, ObjectsTask
 
@@ -43,8 +45,36 @@ def test_the_target_leads_back_to_the_truth_and_augmentation_keeps_a_line_straig
     batch = task.examples(windows)
     forecast = task.forecast(windows, batch, batch["target"][:, None], 2)
     np.testing.assert_allclose(forecast.points[:, 0], forecast.truth, atol=1e-5)
-    varied = task.examples(windows, Draws(np.arange(len(windows), dtype=np.uint64)))
-    np.testing.assert_allclose(varied["target"][:, :, 0], -varied["past"][:, :1, :2] * [[1], [2]], atol=1e-5)
+    batch = task.examples(windows, Draws(np.arange(len(windows), dtype=np.uint64)))
+    np.testing.assert_allclose(batch["target"][:, :, 0], -batch["past"][:, :1, :2] * [[1], [2]], atol=1e-5)
+
+
+def varied(task, count=4000):
+    windows = task.windows("all")
+    return task.examples(windows[np.full(count, len(windows) // 2)], Draws(np.arange(count, dtype=np.uint64)))
+
+
+def test_half_of_the_examples_are_played_at_a_log_normal_pace():
+    batch = varied(objects([line(range(40))], pace=0.3, zoom=0, blind=0))
+    speed = batch["target"][:, 0, 0, 0]
+    np.testing.assert_allclose(batch["past"][:, 0, 0], -speed, atol=1e-5)
+    assert np.mean(speed == 1) == pytest.approx(0.5, abs=0.03)
+    assert np.log(speed[speed != 1]).std() == pytest.approx(0.3, abs=0.02)
+
+
+def test_swapped_axes_send_an_object_without_a_past_in_all_four_directions_alike():
+    batch = varied(objects([line(range(9))], history=1, swap_axes=True, zoom=0))
+    directions, counts = np.unique(batch["target"][:, 0, 0].round(), axis=0, return_counts=True)
+    assert directions.tolist() == [[-1, 0], [0, -1], [0, 1], [1, 0]]
+    assert counts / counts.sum() == pytest.approx([0.25] * 4, abs=0.03)
+
+
+@pytest.mark.parametrize(("by", "augmented"), [("track", False), ("clip", True)])
+def test_drone_varies_its_scenes_only_if_it_is_scored_on_others(by, augmented):
+    dataset, given = crossings(scenes=4, walkers=6), {"zoom": 0.05}
+    assign_splits(dataset, by)
+    config = suited_to_split(configure("drone", settings=given), dataset, given)
+    assert (config.mirror, config.swap_axes, config.zoom) == (augmented, augmented, 0.05)
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ class Codebook(nn.Module):
         else:
             error = every.take_along_dim(trained, 1)
         loss = (error.diagonal(0, 1, 2) + config.central * error[:, -1]).sum(1).mean()
-        return loss + 0.05 * F.cross_entropy(logits, every.sum(2).argmin(1))
+        return loss + 0.05 * F.cross_entropy(logits, every.sum(2).argmin(1), label_smoothing=config.label_smoothing)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

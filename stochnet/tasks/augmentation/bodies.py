@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.config import ExampleSettings, Share, Spread, setting
 from ...core.noise import Draws
+from .pace import paced
 
 
 class BodiesAugmentation(ExampleSettings):
@@ -19,10 +20,10 @@ class BodiesAugmentation(ExampleSettings):
     blind: Share = setting(0.05, "How often the picture and the older history are each withheld")
 
 
-def paced(times: np.ndarray, now: np.ndarray, config: BodiesAugmentation, draws: Draws) -> np.ndarray:
+def retimed(times: np.ndarray, now: np.ndarray, config: BodiesAugmentation, draws: Draws) -> np.ndarray:
     """The frames [B, T] of examples, played faster, slower or backwards around the last observed ones [B]."""
     if config.pace:
-        times = now[:, None] + (times - now[:, None]) * np.exp(config.pace * draws.normal(1))
+        times = paced(times, now, config.pace, draws)
     return np.where(draws.chance(config.reverse, 1), 2 * now[:, None] - times, times) if config.reverse else times
 
 

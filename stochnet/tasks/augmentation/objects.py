@@ -6,6 +6,7 @@ from pydantic import NonNegativeFloat
 
 from ...core.config import ExampleSettings, Share, Spread, setting
 from ...core.noise import Draws
+from .pace import paced
 
 NEVER = -1e15  # a frame at which nothing is seen
 
@@ -14,7 +15,8 @@ class ObjectsAugmentation(ExampleSettings):
     """Augmentation"""
 
     mirror: bool = setting(True, "Mirror half of the examples")
-    swap_axes: bool = setting(False, "Turn half of the scenes by a right angle, so that the compass favours no axis")
+    swap_axes: bool = setting(False, "Turn scenes by right angles, so that no axis is favoured")
+    pace: Spread = setting(0.0, "The spread of the log speed at which half of the examples are played")
     reverse: Share = setting(0.0, "The share that is played backwards")
     slide: Share = setting(0.0, "The share that is forecast from an earlier step, with a shorter history")
     tint: Spread = setting(0.15, "The spread of the glimpses' log brightness, and twice that of each colour")
@@ -25,8 +27,10 @@ class ObjectsAugmentation(ExampleSettings):
 
 
 def retimed(times: np.ndarray, config: ObjectsAugmentation, draws: Draws) -> np.ndarray:
-    """The frames [B, history + horizon] of examples, with some reversed and some begun later."""
+    """The frames [B, history + horizon] of examples, with some reversed, some at another speed and some begun later."""
     times = np.where(draws.chance(config.reverse)[:, None], times[:, ::-1], times)
+    if config.pace:  # only half, since interpolation also smooths a tracker's noise
+        times = paced(times, times[:, config.history - 1], config.pace * draws.chance(0.5, 1), draws)
     slid = draws.chance(config.slide) * draws.uniform(high=config.history - 1).astype(int)
     places = np.arange(times.shape[1]) - slid[:, None]
     return np.where(places < 0, NEVER, np.take_along_axis(times, np.maximum(places, 0), 1))
