@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..core.clip import Clip
-from ..core.events import NO_QUESTIONS, Questions
+from ..core.events import Questions
 from ..core.forecast import Forecast, PointForecast
 from ..core.forecast_file import ForecastFile
 from ..core.progress import log, track
@@ -33,7 +33,7 @@ def drawable_part(file: ForecastFile, example: int | None) -> tuple[Forecast, in
     return Forecast.read(file, np.union1d(spaced, rows[file.frame == file.frame[-1]][-500:])), None
 
 
-def write_overview(file: ForecastFile, clip: Clip, folder: Path, questions: Questions = NO_QUESTIONS) -> list[Path]:
+def write_overview(file: ForecastFile, clip: Clip, folder: Path, questions: Questions) -> list[Path]:
     """Draw the forecast of one clip into `folder`. Each drawing is made on its own frame."""
     first = Forecast.read(file, np.arange(1))
     media = (

@@ -9,6 +9,7 @@ import pytest
 from stochnet.api.render import render
 from stochnet.core.clip import Clip
 from stochnet.core.errors import StochnetError
+from stochnet.core.events import NO_QUESTIONS
 from stochnet.core.forecast import PointForecast, Scene
 from stochnet.core.forecast_csv import write_csv
 from stochnet.core.forecast_file import ForecastFile
@@ -213,7 +214,7 @@ def test_results_with_nothing_to_draw(tmp_path, text):
 def overview(forecast, clip, folder):
     forecast.save(folder / "forecast.h5")
     with ForecastFile(folder / "forecast.h5") as file:
-        return write_overview(file, clip, folder)
+        return write_overview(file, clip, folder, NO_QUESTIONS)
 
 
 def test_the_overview_draws_each_forecast_on_its_own_frame(tmp_path):
