@@ -104,9 +104,9 @@ def _log_density(miss: np.ndarray, weights: np.ndarray) -> np.ndarray:
             (weights * product).sum(1, keepdims=True) * squares ** (1 / 3) / (1 - squares)
             for product in (across * across, across * down, down * down)
         )
-        determinant = xx * yy - xy**2
+        # Futures that lie on one line, but for rounding, have no density, and get the floor.
+        determinant = np.where(xy**2 < (1 - 1e-9) * xx * yy, xx * yy - xy**2, np.nan)
         kernels = np.exp((2 * xy * x * y - yy * x**2 - xx * y**2) / (2 * determinant)) / np.sqrt(determinant)
-        # Futures that lie on one line have no density, and get the floor.
         return np.fmax(np.log((weights * kernels).sum(1) / (2 * np.pi)), LEAST_LOG_DENSITY)[..., None]
 
 

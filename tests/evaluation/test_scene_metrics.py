@@ -56,3 +56,12 @@ def test_the_density_is_scipys_and_has_a_floor():
     forecast = forecast_of(futures, np.zeros((3, 4)), [0, 1, 2], probability=probability)
     densities = [gaussian_kde([step.real, step.imag], weights=probability[0]).logpdf([0, 0]) for step in futures[0].T]
     assert point_metrics(forecast)["kde_nll"] == pytest.approx([-np.mean(densities), 20, 20], rel=1e-4)
+
+
+def test_futures_on_one_line_get_the_floor_wherever_the_truth_is():
+    random = np.random.default_rng(0)
+    directions = np.exp(2j * np.pi * random.random((500, 1, 1)))
+    futures = directions * random.normal(size=(500, 15, 4))
+    futures[250:] = futures[250:, :1]
+    truth = directions[:, 0] * random.normal(size=(500, 4)) * random.choice([1, 1j], (500, 1))
+    assert point_metrics(forecast_of(futures, truth, range(500)))["kde_nll"] == pytest.approx(np.full(500, 20))
