@@ -73,9 +73,26 @@ TRAJECTORIES = dict(
     validation_examples=4096,
 )
 SDD = dict(TRAJECTORIES, unbroken=True, step_seconds=0.4, glimpse_span=400, zoom=0.35, slide=0.5, steps=10_000)
-ETH_UCY = dict(TRAJECTORIES, unbroken=True, step_seconds=0.4, glimpses=0, jitter=0.15, steps=6000)
-# Each fold is tested on a place that it has not seen, with other speeds and other directions.
-ETH_UCY |= dict(swap_axes=True, zoom=0.3, anchored=True, central=0.1, batch_size=128)
+ETH_UCY = dict(
+    TRAJECTORIES,
+    unbroken=True,
+    step_seconds=0.4,
+    glimpses=0,
+    crowd_depth=1,
+    final_weight=1.0,
+    anchored=True,
+    central=0.1,
+    reverse=0.25,
+    blind=0.02,
+    weight_decay=0.2,
+    steps=7000,
+    # Each fold is tested on a place that it has not seen, with other speeds, other directions and another tracker.
+    swap_axes=True,
+    zoom=0.3,
+    pace=0.2,
+    jitter=0.15,
+    label_smoothing=0.15,
+)
 
 JOINTS = Preset(
     "joints",

@@ -70,14 +70,17 @@ class Codebook(Scheme, name="codebook"):
     ) -> dict[str, float]:
         """It also fits the temperature, since logits learned on the training data are too sure of themselves."""
         errors, logits, examples = results["errors"], results["logits"], np.arange(len(results["errors"]))
-        log_losses = -_log_softmax(logits / TEMPERATURES[:, None, None])[:, examples, errors.argmin(1)].mean(1)
-        weights["codebook.temperature"].assign(TEMPERATURES[log_losses.argmin()])
+        surprises = -_log_softmax(logits / TEMPERATURES[:, None, None])  # [temperatures, N, K]
+        log_losses = surprises[:, examples, errors.argmin(1)].mean(1)
+        # These wins are smoothed too, or a low temperature would undo the smoothing.
+        fitted = ((1 - config.label_smoothing) * log_losses + config.label_smoothing * surprises.mean((1, 2))).argmin()
+        weights["codebook.temperature"].assign(TEMPERATURES[fitted])
         best, top = float(errors.min(1).mean()), float(errors[examples, logits.argmax(1)].mean())
         return {
             "score": best + config.central * top,
             "best": best,
             "likeliest": top,
-            "log_loss": float(log_losses.min()),
+            "log_loss": float(log_losses[fitted]),
         }
 
     def decoded(self, n: int, draw: str, config: StochasticConfig) -> int:

@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
 
@@ -66,6 +67,15 @@ def test_codebook_is_the_winners_error_some_of_the_likeliests_and_the_log_loss()
 def test_label_smoothing_shares_each_win_with_all_codes():
     found = terms("codebook", label_smoothing=0.3)
     assert found.log_loss == pytest.approx(-np.log(PROBABILITIES) @ [0.1, 0.8, 0.1])
+
+
+def test_calibration_keeps_the_smoothing():
+    config = configure("tracks", settings=PLAIN | {"label_smoothing": 0.3})
+    errors = 1 - np.eye(3)[[0] * 8 + [1, 2]]
+    learned = np.log(np.tile([0.66, 0.17, 0.17], (10, 1)))  # the smoothed shares of those wins
+    weights = {"codebook.temperature": keras.Variable(2.0)}
+    scheme_of(config).validate({"errors": errors, "logits": learned}, weights, config)
+    assert float(weights["codebook.temperature"]) == pytest.approx(1)
 
 
 def test_each_part_of_the_error_has_its_own_winner():
