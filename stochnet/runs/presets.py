@@ -49,7 +49,8 @@ DRONE = Preset(
         averaging=0.1,
     ),
     paper=dict(FULL_INCEPTION | LONG_TRAINING, glimpse_pixels=64, width=1024),
-    by_clip=dict(mirror=True, swap_axes=True, zoom=0.2, tint=0.15),
+    # The squared error is the paper's. In a new scene, it sends too many of the futures after the few fastest objects.
+    by_clip=dict(error="distance", nu=0.3, mirror=True, swap_axes=True, zoom=0.2, tint=0.15),
 )
 
 TRAJECTORIES = dict(

@@ -75,6 +75,7 @@ def test_drone_varies_its_scenes_only_if_it_is_scored_on_others(by, augmented):
     assign_splits(dataset, by)
     config = suited_to_split(configure("drone", settings=given), dataset, given)
     assert (config.mirror, config.swap_axes, config.zoom) == (augmented, augmented, 0.05)
+    assert config.error == ("distance" if augmented else "velocity")
 
 
 @pytest.fixture
