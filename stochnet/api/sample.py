@@ -1,6 +1,7 @@
 """`stochnet sample`: forecasts of many inputs, each written to a folder of its own."""
 
 import itertools
+import os
 import re
 import shlex
 import shutil
@@ -75,7 +76,8 @@ def sample_files(
             yield Outcome([], error)
             continue
         for clip in [clip for clip in clips if clip.tracks] or clips:
-            name = path.resolve().stem if len(clips) == 1 else f"{path.resolve().stem}-{clip.name.replace('/', '-')}"
+            stem = Path(os.path.abspath(path)).stem  # a link's own name, and for "." the folder's
+            name = stem if len(clips) == 1 else f"{stem}-{clip.name.replace('/', '-')}"
             try:
                 forecaster = forecaster_named(run or _bundled_for(clip))
                 examples, scenes, parts = forecast_clips(forecaster, forecaster.config, [clip], moments, request)

@@ -206,3 +206,10 @@ def test_names_that_are_not_utf_8_work_in_every_command(walks, tiny, tmp_path):
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert result.returncode == 0, result.stderr.decode(errors="replace")
     assert b"caf\xe9-out/forecast.csv" in result.stdout
+
+
+def test_a_forecast_is_named_after_the_link_that_was_typed(cli, walks):
+    Path("latest.csv").symlink_to(walks)
+    status, out, _ = cli("sample", "latest.csv", "--fps", "2.5")
+    assert status == 0
+    assert {Path(path).parent for path in out.split()} == {Path("forecasts/latest")}
