@@ -76,7 +76,7 @@ def sample_files(
             yield Outcome([], error)
             continue
         for clip in [clip for clip in clips if clip.tracks] or clips:
-            stem = Path(os.path.abspath(path)).stem  # a link's own name, and for "." the folder's
+            stem = Path(os.path.normpath(path.absolute())).stem  # a link's own name, and for "." the folder's
             name = stem if len(clips) == 1 else f"{stem}-{clip.name.replace('/', '-')}"
             try:
                 forecaster = forecaster_named(run or _bundled_for(clip))
