@@ -122,14 +122,15 @@ def test_a_body_that_acts_on_the_spot_stays_whole(model):
     assert (forecast.samples[0, :, -1] == frames[-1]).all()
 
 
-def test_beyond_a_pan_the_horizon_goes_on_and_the_ground_has_grain(model):
+def test_beyond_a_pan_the_horizon_goes_out_of_focus_and_the_ground_has_grain(model):
     wide = photograph(size=(WIDTH + 60, HEIGHT)) // 2
     wide[:60] += 120
     frames = np.array([wide[:, 4 * index :][:, :WIDTH] for index in range(12)])
     *_, picture = model.sample(frames, n=1, fps=FPS).pictures(0, 0)
     assert found(picture, frames[-1, 40:120, -60:])[0][0] < WIDTH - 60 - 25
     unseen = picture[:, -12:]
-    assert unseen[40:52].mean() - unseen[68:80].mean() > 90
+    assert unseen[:24].mean() - unseen[-60:].mean() > 60
+    assert np.abs(np.diff(unseen.mean((1, 2)))).max() < 15  # the horizon itself is a step of 120
     assert detail(unseen[80:]) > 0.5 * detail(frames[-1, 80:])
 
 
