@@ -22,9 +22,11 @@ def key_of(*parts: object) -> int:
 def mix(keys: np.ndarray, salt: np.ndarray | int) -> np.ndarray:
     """New uint64 keys, by the SplitMix64 finaliser."""
     bits = keys + (np.atleast_1d(salt).astype(np.uint64) + np.uint64(1)) * GOLDEN
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    bits ^= bits >> np.uint64(31)
+    return bits
 
 
 class Draws:
@@ -39,17 +41,17 @@ class Draws:
         return mix(self.keys, self._calls)
 
     def _halves(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Two uniform numbers in (0, 1) for each place."""
+        """[2, B, ...]: two uniform numbers in (0, 1) for each place."""
         bits = mix(self._next_keys()[:, None], np.arange(int(np.prod(shape))))
-        halves = bits.view(np.uint32).reshape(len(self.keys), *shape, 2) >> 9
-        return (halves.astype(np.float32) + 0.5) / 2**23
+        halves = np.moveaxis(bits.view(np.uint32).reshape(len(self.keys), *shape, 2) >> 9, -1, 0)
+        return (halves.view(np.int32).astype(np.float32, order="C") + 0.5) * 2.0**-23
 
     def uniform(self, *shape: int, low: float = 0.0, high: float = 1.0) -> np.ndarray:
-        return low + (high - low) * self._halves(shape)[..., 0]
+        return low + (high - low) * self._halves(shape)[0]
 
     def normal(self, *shape: int) -> np.ndarray:
-        halves = self._halves(shape)
-        return np.sqrt(-2 * np.log(halves[..., 0])) * np.cos(2 * np.pi * halves[..., 1])
+        radius, turn = self._halves(shape)
+        return np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * turn)
 
     def chance(self, probability: float, *shape: int) -> np.ndarray:
         return self.uniform(*shape) < probability

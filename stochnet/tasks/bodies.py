@@ -149,10 +149,12 @@ class BodiesTask(PointsTask[BodiesConfigType]):
         half = np.where(half > 0, half, config.scale)
         camera = augmentation.cameras(config, config.dimensions, draws) if draws else np.eye(config.dimensions)[None]
         to_source = axes @ camera * half[:, None, None]
-        seen = (poses - centre[:, None, None]).reshape(len(poses), -1, config.dimensions)
-        seen = (seen @ np.linalg.inv(to_source).swapaxes(1, 2)).reshape(poses.shape)
-        # In a mirror, the left hand is a right hand.
-        seen = np.where(np.linalg.det(camera)[:, None, None, None] < 0, seen[:, :, self.skeleton.mirrored], seen)
+        # Repeated for each joint, so that NumPy subtracts a whole pose at a time.
+        seen = poses - np.repeat(centre[:, None, None], config.joints, axis=2)
+        from_source = np.ascontiguousarray(np.linalg.inv(to_source).swapaxes(1, 2))
+        seen = (seen.reshape(len(poses), -1, config.dimensions) @ from_source).reshape(poses.shape)
+        in_mirror = np.flatnonzero(np.linalg.det(camera) < 0)  # where the left hand is a right hand
+        seen[in_mirror] = seen[in_mirror].take(self.skeleton.mirrored, axis=2)
 
         batch: BodiesBatch = {"to_source": to_source}
         if config.crops:

@@ -305,8 +305,13 @@ def frames_per_step(config: PointsConfig, clip: Clip) -> float:
 
 def with_presence(points: np.ndarray) -> np.ndarray:
     """Its coordinates and then 1 where a point is known, and zeros where it is not."""
-    known = np.isfinite(points[..., :1])
-    return np.concatenate([np.where(known, points, 0), known], -1)
+    known = np.isfinite(points[..., 0])
+    marked = np.empty((*known.shape, points.shape[-1] + 1), np.float32)
+    for axis in range(points.shape[-1]):  # NumPy's own loop over so short an axis takes several times as long
+        marked[..., axis] = points[..., axis]
+    marked[..., -1] = 1
+    marked[~known] = 0
+    return marked
 
 
 def both_ends(known: np.ndarray) -> np.ndarray:

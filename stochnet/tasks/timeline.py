@@ -94,7 +94,11 @@ class Timeline:
         if between.any():
             before = row[between]
             share = late[between] / (self.frame[before + 1] - self.frame[before])
-            points[between] += share[:, None, None] * (self.points[before + 1] - self.points[before])
+            earlier, later = self.points.take(before, axis=0), self.points.take(before + 1, axis=0)
+            later -= earlier
+            later *= share[:, None, None]
+            later += earlier
+            points[between] = later
         points[(late != 0) & ~between] = np.nan
         return points
 

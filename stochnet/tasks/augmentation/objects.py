@@ -68,6 +68,6 @@ def ages(past: np.ndarray, config: ObjectsAugmentation, draws: Draws) -> np.ndar
 def tint(views: np.ndarray, spread: float, draws: Draws) -> None:
     """Change the brightness and colours of glimpses [B, S, S, 3 Nf] in place."""
     if spread:
-        for view, gains in zip(views, np.exp(spread * (draws.normal(1) + draws.normal(3) / 2)), strict=True):
-            pixels = view.reshape(len(view), -1, 3)
-            cv2.transform(pixels, np.diag(gains), pixels)
+        gains = np.exp(spread * (draws.normal(1) + draws.normal(3) / 2))[:, None] * np.eye(3, dtype=np.float32)
+        for pixels, matrix in zip(views.reshape(len(views), 1, -1, 3), gains, strict=True):
+            cv2.transform(pixels, matrix, pixels)
