@@ -34,4 +34,5 @@ NETWORKS = {
     "pose-gan": Case("video", {"scheme": "pose-gan"}),
 }
 WARP_SHAPE = (8, 128, 320)
-PRESETS = ("drone", "tracks", "joints", "pose", "mocap", "frames", "video")  # whose real training is timed
+# Whose real training is timed. `flow` is `frames` with that network.
+PRESETS = ("drone", "tracks", "joints", "pose", "mocap", "frames", "flow", "video")

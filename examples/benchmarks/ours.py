@@ -31,7 +31,7 @@ UNTIL_EXIT = ExitStack()
 
 def task_for(preset: str, size: str, settings: dict[str, Any], store: Path | None = None) -> tuple[Task, str]:
     """The task, and the name of its data."""
-    config = configure(preset, size, settings | {"steps": 10**6, "validations": 1})
+    config = configure(preset, size, {"steps": 10**6, "validations": 1} | settings)
     dataset = read_store(store) if store and store.exists() else simulated_data(config)
     return TASKS[config.task].fitted(config, dataset.clips), dataset.name
 
@@ -109,10 +109,26 @@ def warp(_network: str, _size: str, handover: Path) -> None:
     serve(lambda: compiled(*given), lambda result: float(result[0]), losses=losses, memory=None, device=device)
 
 
+def whole_training(preset: str, size: str, stores: Path) -> None:
+    """All steps of a training that keeps the scenes that it measures, and so has no steady rate."""
+    steps = configure(preset, size).steps
+    task, data = task_for(preset, size, {"steps": steps}, stores / f"{preset}.h5")
+    trainer = UNTIL_EXIT.enter_context(trainer_for(task))
+    loader = Loader(trainer.objective, LOG_EVERY)
+    first_term(trainer.step.run(trainer.step.place(loader.batches(np.zeros(loader.depth, int))), 1))  # compiles
+    say(data=data, device=backend.describe(), turns=1)
+    seconds, started = json.loads(sys.stdin.readline()), time.perf_counter()
+    for _ in trainer.steps():
+        pass
+    trainer.model.trainable_variables[0].numpy()
+    real = (time.perf_counter() - started) / steps
+    call, depth = bare_step(trainer)
+    say(seconds=real, bare=seconds_each(call, first_term, seconds) / depth)
+
+
 def training(preset: str, size: str, stores: Path) -> None:
     """The loop of `stochnet train` between two validations, and its bare step before and after."""
-    # The layered frame model's time goes into measuring scenes, which tells nothing of the loop.
-    settings = {"network": "flow"} if preset == "frames" else {}
+    preset, settings = ("frames", {"network": "flow"}) if preset == "flow" else (preset, {})
     task, data = task_for(preset, size, settings, stores / f"{preset}.h5")
     trainer = UNTIL_EXIT.enter_context(trainer_for(task))
     call, depth = bare_step(trainer)
@@ -143,4 +159,9 @@ def training(preset: str, size: str, stores: Path) -> None:
 
 if __name__ == "__main__":
     kind, name, size, path = sys.argv[1:]
-    {"step": step, "warp": warp, "training": training}[kind](name, size, Path(path))
+    kinds = {
+        "step": step,
+        "warp": warp,
+        "training": whole_training if (name, size) == ("frames", "small") else training,
+    }
+    kinds[kind](name, size, Path(path))

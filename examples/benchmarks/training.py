@@ -49,7 +49,7 @@ class Side:
     def burst(self, seconds: float) -> Row:
         with suppress(BrokenPipeError):  # then there is no answer either
             print(seconds, file=self.process.stdin, flush=True)
-        if "error" in (answer := self.answer(time.monotonic() + 60 + 10 * seconds)):
+        if "error" in (answer := self.answer(time.monotonic() + 600 + 10 * seconds)):
             self.facts = answer
         return answer
 
@@ -120,7 +120,7 @@ def compared(network: str, sides: dict[str, Side], seconds: float) -> Iterator[R
 
 def against_bare_step(name: str, side: Side, seconds: float) -> Row:
     row = {"network": name, "peer": "bare-step"}
-    turns = [side.burst(seconds / 3) for _ in range(3) if "error" not in side.facts]
+    turns = [side.burst(seconds / 3) for _ in range(side.facts.get("turns", 3)) if "error" not in side.facts]
     if "error" in side.facts:
         return row | side.facts
     ours_ms, peer_ms = (1000 * statistics.mean(turn[name] for turn in turns) for name in ("seconds", "bare"))

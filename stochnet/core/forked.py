@@ -66,9 +66,12 @@ def shared_array(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 
 @contextmanager
 def forked_workers(
-    stack: Callable[[range], Arrays], processes: int
+    stack: Callable[[range], Arrays], example: Arrays, processes: int
 ) -> Iterator[Callable[[range], AbstractContextManager[Arrays]]]:
-    """Gives a function, for any thread, that lends out the stacked batches of some steps for the length of a block."""
+    """Gives a function, for any thread, that lends out the stacked batches of some steps for the length of a block.
+
+    Every stack has the shapes and types of the `example`.
+    """
     idle: SimpleQueue[Worker] = SimpleQueue()
 
     @contextmanager
@@ -80,7 +83,6 @@ def forked_workers(
         finally:
             idle.put(worker)
 
-    example = stack(range(1))
     with ExitStack() as running:
         # A child would wait for OpenCV's threads, which a fork does not copy.
         running.callback(cv2.setNumThreads, cv2.getNumThreads())

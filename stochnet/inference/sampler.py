@@ -50,7 +50,7 @@ class Sampler(Forecaster):
         config, scheme = self.config, scheme_of(self.config)
         decoded = max(scheme.decoded(n, draw, config), self.litert.draws if self.on_litert else 1)
         chunks = list(task.chunks(windows, max(1, config.decode_batch // decoded)))
-        for chunk in track(chunks, "Forecasting", len(chunks)) if len(chunks) > 1 else chunks:
+        for chunk in track(task.prepared(chunks), "Forecasting", len(chunks)) if len(chunks) > 1 else chunks:
             inputs = task.inputs(chunk)
             if chunk is chunks[0] and self._is_for_gpu(inputs, len(windows)):
                 self.on_litert = False

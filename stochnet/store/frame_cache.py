@@ -22,7 +22,7 @@ class FrameCache:
     """
 
     def __init__(self, clips: list[Clip], window: int = 0, size: tuple[int, int] | None = None) -> None:
-        self._clips, self._window, self._size = clips, window, size
+        self._clips, self.window, self._size = clips, window, size
         self._latest: dict[tuple[int, int], np.ndarray] = {}  # by clip and place
         self._whole: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by clip: its frames, and which are decoded
 
@@ -63,8 +63,8 @@ class FrameCache:
             if frame.shape != frames.shape[1:]:
                 raise StochnetError("The frames of one video differ in size.")
             frames[place], decoded[place] = frame, True  # two workers that race write the same bytes
-        elif self._window:
-            self._latest = dict([*self._latest.items(), ((clip, place), frame)][-self._window :])
+        elif self.window:
+            self._latest = dict([*self._latest.items(), ((clip, place), frame)][-self.window :])
         return frame
 
 

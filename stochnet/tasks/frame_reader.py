@@ -20,7 +20,8 @@ class FrameReader:
         self.config, self.clips = config, clips
         self.tracks = [track for clip in clips for track in clip.tracks]
         self.crop = config.crop_width, config.crop_height
-        self.cache = FrameCache(clips, window=config.frames_seen + config.horizon + 2)
+        self.span = config.frames_seen + config.horizon + 2  # of the frames that one window may ask for
+        self.cache = FrameCache(clips, window=self.span)
 
     def fps(self, window: Windows) -> float:
         return self.clips[window.clip[0]].fps or USUAL_FPS

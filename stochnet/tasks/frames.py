@@ -124,6 +124,9 @@ class FramesTask(Task[FramesConfig]):
     def chunks(self, windows: Windows, size: int) -> Iterator[Windows]:
         return windows.chunks(1)
 
+    def prepared(self, chunks: list[Windows]) -> Iterator[Windows]:
+        return self.model.measured_ahead(chunks) if isinstance(self.model, Layered) else iter(chunks)
+
     def source_frames(self, windows: Windows, first: int, last: int) -> np.ndarray:
         """uint8 [B, last - first + 1, H, W, 3] at the source's size, where frame 0 is the last observed."""
         return np.array([self.reader.read(one, np.arange(first, last + 1)) for one in windows.chunks(1)])

@@ -159,6 +159,10 @@ class Task(Generic[TaskConfig]):
         """Runs of windows whose inputs have one shape."""
         return windows.chunks(size)
 
+    def prepared(self, chunks: list[Windows]) -> Iterator[Windows]:
+        """The same chunks, to be forecast one at a time. Meanwhile a task may work ahead on those that follow."""
+        return iter(chunks)
+
     def keys(self, windows: Windows) -> np.ndarray:
         """Each example's identity, from which its noise is drawn."""
         tracks, which = np.unique(windows.track, return_inverse=True)

@@ -61,7 +61,9 @@ class Loader:
             # A core is left to the step, which would otherwise queue behind these threads for the interpreter.
             yield from ordered_map(lambda span: (span, place(self.stack(span))), spans, min(max(1, CORES - 1), 16))
             return
-        with forked_workers(self.stack, processes) as stacked:
+        # One batch shows the shapes. A whole stack, made before the processes start, could take half a minute.
+        example = {name: array.repeat(self.depth, 0) for name, array in self.batches(np.arange(1)).items()}
+        with forked_workers(self.stack, example, processes) as stacked:
 
             def placed(span: range) -> tuple[range, Any]:
                 with stacked(span) as stack:

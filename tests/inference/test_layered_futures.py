@@ -242,3 +242,14 @@ def test_a_forecast_file_gives_the_same_pictures_and_every_view(model, cli):
         assert cli("render", "forecasts/clip", "--view", view).status == 0
     own, copied, *_ = stochnet.evaluate("forecasts/clip", "clip.mp4")
     assert own["metrics"]["psnr_5"] > copied["metrics"]["psnr_5"] + 3
+
+
+def test_scenes_that_are_measured_ahead_give_the_forecasts_of_each_moment_alone(model, monkeypatch):
+    monkeypatch.setattr("stochnet.tasks.layered.model.CORES", 3)
+    frames = with_things(40, (thing(), (150, 70), (3, 1)))
+    together = model.sample(frames, fps=FPS, at="every:4", horizon=3)
+    assert len(together) > 7  # more than are ever held at once
+    for example in (1, 4, -1):
+        alone = model.sample(frames, fps=FPS, at=int(together.frame[example]), horizon=3)
+        np.testing.assert_array_equal(together.owners[example], alone.owners[0])
+        np.testing.assert_array_equal(together.moves[example], alone.moves[0])

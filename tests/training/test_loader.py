@@ -73,7 +73,7 @@ def faulty(steps):
 
 
 def test_a_process_reports_its_errors_and_its_death():
-    with forked_workers(faulty, processes=1) as stacked:
+    with forked_workers(faulty, faulty(range(3)), processes=1) as stacked:
         with pytest.raises(StochnetError, match="damaged"), stacked(range(6, 8)):
             pass
         with stacked(range(1, 4)) as stack:

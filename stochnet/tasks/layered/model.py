@@ -1,6 +1,7 @@
 """The inputs, examples and forecasts of the layered model."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ...core import pictures
 from ...core.config import Shape
 from ...core.forecast import PictureForecast
+from ...core.parallel import CORES, ordered_map
 from ...perception.layering import scenery
 from ...perception.layering.layers import measure_layers
 from ...perception.layering.rhythm import frames_to_read
@@ -27,6 +29,7 @@ Key = tuple[int, int, int]  # a window's clip, track and frame
 FLOW_SIDE, AROUND_SIDE = 384, 512  # of the flows and the surroundings that a forecast keeps
 JITTER = 0.1  # the noise on a layer's traits in training
 KEPT_SCENES, KEPT_FLOWS = 40_000, 6000  # in training; they take about 30 kB and 80 kB each
+AHEAD_BYTES = 2**28  # of frames that are held for the scenes that are measured ahead
 
 
 class Layered:
@@ -34,18 +37,37 @@ class Layered:
 
     def __init__(self, reader: FrameReader, windows: Callable[[str, int], Windows]) -> None:
         self.reader, self.config, self._windows = reader, reader.config, windows
-        self._scene = lru_cache(1)(self._measure)
+        self._latest: dict[Key, MeasuredScene] = {}
         self._flow = lru_cache(KEPT_FLOWS)(self._measure_flow)
 
     def scene(self, window: Windows) -> MeasuredScene:
-        return self._scene(_key(window))
+        if (scene := self._latest.get(_key(window))) is None:
+            scene = self._measure(*self._observed(window))
+            self._latest = {_key(window): scene}
+        return scene
 
-    def _measure(self, key: Key) -> MeasuredScene:
-        window = _window(key)
-        fps = self.reader.fps(window)
+    def measured_ahead(self, windows: list[Windows]) -> Iterator[Windows]:
+        """Each window once its scene is measured. That is done on threads, and frames are still decoded in order."""
+        frames = len(frames_to_read(self.config.frames_seen))
+        pixels = max(math.prod(clip.video.size) for clip in self.reader.clips if clip.video is not None)
+        # `ordered_map` is two scenes ahead for each thread, and a forecast reads its frames once more.
+        threads = min(CORES, 8, AHEAD_BYTES // (2 * frames * 3 * pixels))
+        if threads < 2:
+            yield from windows
+            return
+        self.reader.cache.window = self.reader.span + 2 * threads * frames
+        scenes = ordered_map(lambda observed: self._measure(*observed), map(self._observed, windows), threads)
+        for window, scene in zip(windows, scenes, strict=True):
+            self._latest = {_key(window): scene}
+            yield window
+
+    def _observed(self, window: Windows) -> tuple[list[np.ndarray], np.ndarray, float]:
+        """The frames that a scene is measured on, how long ago they were, and their rate."""
         ago = frames_to_read(self.reader.known(window))
-        frames = self.reader.reduced(self.reader.read(window, -ago))
-        return MeasuredScene(measure_layers(frames, ago, fps, LAYERS - 1, self.config.proof), fps)
+        return self.reader.read(window, -ago), ago, self.reader.fps(window)
+
+    def _measure(self, frames: list[np.ndarray], ago: np.ndarray, fps: float) -> MeasuredScene:
+        return MeasuredScene(measure_layers(self.reader.reduced(frames), ago, fps, LAYERS - 1, self.config.proof), fps)
 
     def inputs(self, window: Windows) -> Arrays:
         return self.scene(window).inputs()
