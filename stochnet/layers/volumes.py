@@ -10,11 +10,16 @@ from .normalisation import BatchNormalization
 CONVOLUTIONS = {2: keras.layers.Conv2D, 3: keras.layers.Conv3D}
 
 
+def _bordered(features: Tensor) -> Tensor:
+    return ops.pad(features, [(0, 0), *[(1, 1)] * (len(features.shape) - 2), (0, 0)])
+
+
 class HalvingVideo(keras.layers.Conv3D):
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
-        """Two frames meet only the middle of the kernel, and oneDNN is very slow on so shallow a volume."""
+        """oneDNN has no fast kernel for two frames, nor without AVX-512 for a convolution that pads time itself."""
         if inputs.shape[1] != 2:
-            return super().convolution_op(inputs, kernel)
+            return ops.conv(_bordered(inputs), kernel, 2, "valid")
+        # Two frames meet only the middle of the kernel.
         both = ops.concatenate(ops.unstack(inputs, axis=1), axis=-1)
         return ops.conv(both, ops.concatenate(ops.unstack(kernel)[1:3], axis=2), 2, "same")[:, None]
 
@@ -38,7 +43,7 @@ class Doubling(keras.Layer):
         self.bias = self.add_weight((filters,), "zeros", name="bias") if bias else None
 
     def call(self, features: Tensor) -> Tensor:
-        doubled = _woven(self.parities(ops.pad(features, [(0, 0), *[(1, 1)] * self.rank, (0, 0)])), self.filters)
+        doubled = _woven(self.parities(_bordered(features)), self.filters)
         return doubled if self.bias is None else doubled + self.bias
 
 

@@ -1,5 +1,10 @@
 """The fused and packed forms of the layers give the values and gradients of the plain ones."""
 
+import os
+import platform
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
@@ -77,11 +82,33 @@ def test_fusing_changes_nothing(function, shapes):
     assert_alike(with_gradients(function, *arrays, compiled=True), with_gradients(function, *arrays, compiled=False))
 
 
-def test_two_frames_are_halved_as_by_a_3d_convolution():
+@pytest.mark.parametrize("frames", [2, 4])
+def test_a_video_is_halved_as_by_a_3d_convolution(frames):
     from keras import ops
 
-    layer, video = halving(5), RANDOM.normal(0, 1, (2, 2, 4, 6, 3)).astype(np.float32)
+    layer, video = halving(5), RANDOM.normal(0, 1, (2, frames, 4, 6, 3)).astype(np.float32)
     assert_alike([layer(video)], [ops.conv(video, layer.kernel.value, 2, "same")])
+
+
+GRADIENTS_OF_VOLUMES = """
+from stochnet.layers.volumes import Doubling, halving
+import keras, tensorflow as tf
+
+layers = keras.Sequential([halving(16), halving(16), halving(16), Doubling(16)])
+layers(video := tf.ones((2, 8, 32, 32, 3)))
+tf.function(lambda: tf.gradients(layers(video), [weight.value for weight in layers.weights]))()
+"""
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it reads oneDNN's log")
+def test_video_convolutions_have_fast_kernels_without_avx_512():
+    """The `ref` kernels, which oneDNN falls back on, take a hundred times as long."""
+    settings = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1", "CUDA_VISIBLE_DEVICES": ""}
+    environment = os.environ | settings | {"KERAS_BACKEND": "tensorflow"}
+    log = subprocess.check_output([sys.executable, "-c", GRADIENTS_OF_VOLUMES], env=environment, text=True)
+    convolutions = [line for line in log.splitlines() if ",convolution," in line]
+    assert sum("backward_weights" in line for line in convolutions) == 4
+    assert [line for line in convolutions if ",ref" in line] == []
 
 
 @pytest.mark.parametrize("channels", [3, 16])
