@@ -38,6 +38,17 @@ def residual_block(width: int) -> list[keras.Layer]:
     return [keras.layers.LayerNormalization(), dense(width, "gelu"), dense(width, None, 0.5)]
 
 
+class SameConv2D(keras.layers.Conv2D):
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        """Without AVX-512, oneDNN has no fast gradient for a kernel taller than its input, so that is padded first."""
+        if inputs.shape[1] >= kernel.shape[0]:
+            return super().convolution_op(inputs, kernel)
+        axes = zip(inputs.shape[1:3], self.kernel_size, self.strides, strict=True)
+        lacking = [max(0, size - 1 - (side - 1) % stride) for side, size, stride in axes]
+        padded = ops.pad(inputs, [(0, 0), *((each // 2, each - each // 2) for each in lacking), (0, 0)])
+        return ops.conv(padded, kernel, self.strides, "valid")
+
+
 def conv(
     filters: int,
     kernel: int | tuple[int, int] = 3,
@@ -46,7 +57,7 @@ def conv(
     gain: float = 1.0,
     **options: Any,
 ) -> keras.layers.Conv2D:
-    return keras.layers.Conv2D(
+    return SameConv2D(
         filters, kernel, stride, "same", activation=activation, kernel_initializer=HeNormal(gain), **options
     )
 

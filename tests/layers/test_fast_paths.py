@@ -10,6 +10,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from stochnet import backend
+from stochnet.layers.basic import conv
 from stochnet.layers.normalisation import BatchNormalization
 from stochnet.layers.upsampling import double, double_smoothly
 from stochnet.layers.volumes import halving
@@ -90,24 +91,37 @@ def test_a_video_is_halved_as_by_a_3d_convolution(frames):
     assert_alike([layer(video)], [ops.conv(video, layer.kernel.value, 2, "same")])
 
 
-GRADIENTS_OF_VOLUMES = """
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(("sides", "kernel"), [((4, 4), 5), ((4, 5), (7, 1)), ((2, 7), 3), ((1, 2), 3)])
+def test_a_kernel_taller_than_its_map_pads_it_as_usual(sides, kernel, stride):
+    from keras import ops
+
+    layer, maps = conv(5, kernel, stride, None), RANDOM.normal(0, 1, (2, *sides, 3)).astype(np.float32)
+    assert_alike([layer(maps)], [ops.conv(maps, layer.kernel.value, stride, "same")])
+
+
+AWKWARD_GRADIENTS = """
+from stochnet.layers.basic import conv
 from stochnet.layers.volumes import Doubling, halving
 import keras, tensorflow as tf
 
-layers = keras.Sequential([halving(16), halving(16), halving(16), Doubling(16)])
-layers(video := tf.ones((2, 8, 32, 32, 3)))
-tf.function(lambda: tf.gradients(layers(video), [weight.value for weight in layers.weights]))()
+def differentiate(shape, *layers):
+    (network := keras.Sequential(layers))(given := tf.ones(shape))
+    tf.function(lambda: tf.gradients(network(given), [weight.value for weight in network.weights]))()
+
+differentiate((2, 8, 32, 32, 3), halving(16), halving(16), halving(16), Doubling(16))
+differentiate((2, 4, 4, 8), conv(8, 5), conv(8, (7, 1)), conv(8, 3, 2), conv(8, 3))
 """
 
 
 @pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it reads oneDNN's log")
-def test_video_convolutions_have_fast_kernels_without_avx_512():
+def test_convolutions_have_fast_kernels_without_avx_512():
     """The `ref` kernels, which oneDNN falls back on, take a hundred times as long."""
     settings = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "1", "CUDA_VISIBLE_DEVICES": ""}
     environment = os.environ | settings | {"KERAS_BACKEND": "tensorflow"}
-    log = subprocess.check_output([sys.executable, "-c", GRADIENTS_OF_VOLUMES], env=environment, text=True)
+    log = subprocess.check_output([sys.executable, "-c", AWKWARD_GRADIENTS], env=environment, text=True)
     convolutions = [line for line in log.splitlines() if ",convolution," in line]
-    assert sum("backward_weights" in line for line in convolutions) == 4
+    assert sum("backward_weights" in line for line in convolutions) == 8
     assert [line for line in convolutions if ",ref" in line] == []
 
 
