@@ -16,7 +16,7 @@ from .tensorflow_fusing import batch_norm as batch_norm
 from .tensorflow_fusing import fused as fused
 from .tensorflow_fusing import fusing
 from .tensorflow_fusing import in_pieces as in_pieces
-from .tensorflow_tuning import tune_xla
+from .tensorflow_tuning import copied_out, tune_xla
 
 tf.get_logger().setLevel("ERROR")
 
@@ -110,6 +110,7 @@ class Step:
         self._strategy = tf.distribute.get_strategy() if tf.distribute.has_strategy() else None
         self._in_parts = xla and not gpu() and getattr(model, "convolutional", False)
         whole = xla and not self._in_parts
+        self._whole_on_a_cpu = whole and not gpu()
         self._compiled = tf.function(self._steps, jit_compile=whole and not self._strategy, autograph=False)
         self._descend_compiled = tf.function(self._descend, jit_compile=True, autograph=False)
         self._after_convolutions = tf.function(self._gradients_given_maps, jit_compile=True, autograph=False)
@@ -157,7 +158,8 @@ class Step:
 
     def _step(self, stack: Tensors, index: Any) -> Tensors:
         convolves_first = self._in_parts and hasattr(self._model, "convolve")
-        gradients, terms = (self._gradients_in_two if convolves_first else self._gradients)(batch_at(stack, index))
+        batch = copied_out(batch_at(stack, index)) if self._whole_on_a_cpu else batch_at(stack, index)
+        gradients, terms = (self._gradients_in_two if convolves_first else self._gradients)(batch)
         (self._descend_compiled if self._in_parts else self._descend)(gradients)
         return terms
 

@@ -4,6 +4,9 @@ import os
 from functools import cache
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+
+from .common import Tensors
 
 # By default XLA hands sums to a library too, which is up to ten times slower where the last axis is x and y.
 CPU_FLAGS = (
@@ -26,3 +29,8 @@ def tune_xla() -> None:
         del os.environ["XLA_FLAGS"]
         if users is not None:
             os.environ["XLA_FLAGS"] = users
+
+
+def copied_out(batch: Tensors) -> Tensors:
+    """Else XLA looks up the batch's place in its stack inside every loop, and then cannot vectorise those."""
+    return dict(zip(batch, xla.optimization_barrier(*batch.values()), strict=True))
