@@ -55,7 +55,8 @@ def packets_of(path, kind):
     file, ends = io.BytesIO(), [0]
     with av.open(path) as source, av.open(file, "w", format=kind, options={"flush_packets": "1"}) as container:
         stream = container.add_stream("libx264", FPS, {"tune": "zerolatency", "preset": "veryfast"})
-        stream.width, stream.height = SIZE
+        encoder = stream.codec_context
+        encoder.width, encoder.height = SIZE
         for frame in source.decode(video=0):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(format="rgb24"))))
             ends.append(file.tell())

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
 from .errors import StochnetError
 
 PathLike = str | os.PathLike[str]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def checked(function: Function) -> Function:
+def checked[Function: Callable[..., Any]](function: Function) -> Function:
     """The function, with its arguments checked against their annotations."""
     validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True, defer_build=True))(function)
     names = function.__code__.co_varnames

@@ -26,7 +26,7 @@ def first_card() -> Card | None:
         answer = subprocess.run(query, capture_output=True, text=True, timeout=10, check=True).stdout
         name, driver = answer.splitlines()[0].rsplit(", ", 1)
         return Card(name, int(driver.partition(".")[0]))
-    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+    except OSError, subprocess.SubprocessError, ValueError, IndexError:
         return Card("NVIDIA card") if any(map(_is_card, PCI_DEVICES.glob("*"))) else None
 
 

@@ -99,7 +99,7 @@ def as_polygon(corners: Any, name: str = "A zone") -> np.ndarray:
     """[corners, 2], checked."""
     try:
         polygon = np.array(corners, float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         polygon = np.empty(0)
     if polygon.ndim != 2 or polygon.shape[1] != 2 or not np.isfinite(polygon).all():
         raise StochnetError(f"{name} must be a list of corners, such as [[0, 0], [80, 0], [80, 50], [0, 50]].")

@@ -42,7 +42,7 @@ class Track:
     labels: np.ndarray | None = None  # str [T]: the class as it was known at each row, if that changed on the way
     pixel_boxes: np.ndarray | None = None  # [T, 4]: the centre and size of the boxes whose feet became metres
 
-    def with_labels(self, labels: np.ndarray) -> "Track":
+    def with_labels(self, labels: np.ndarray) -> Track:
         """With the class that was known at each row. The last is the best informed."""
         return replace(self, label=str(labels[-1]) or None, labels=labels if (labels != labels[0]).any() else None)
 
@@ -102,7 +102,7 @@ class Clip:
     def camera_at(self, frames: np.ndarray | int) -> np.ndarray:
         return camera.at_frames(self.camera, frames - self.first_frame)
 
-    def steadied(self) -> "Clip":
+    def steadied(self) -> Clip:
         """With its tracks in the steady plane. Tracks that went through a homography are steady already."""
         if self.camera is None or self.homography is not None:
             return self

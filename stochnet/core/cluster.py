@@ -23,7 +23,7 @@ def this_worker() -> Worker:
             return Worker(0, 1)
         tasks = [(job, index) for job in ("chief", "worker") for index in range(len(described["cluster"].get(job, ())))]
         return Worker(tasks.index((described["task"]["type"], int(described["task"]["index"]))), len(tasks))
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise StochnetError(
             "TF_CONFIG must name a cluster and this worker's place in it, like "
             '{"cluster": {"worker": ["first:2222", "second:2222"]}, "task": {"type": "worker", "index": 0}}.'

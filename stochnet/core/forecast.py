@@ -34,7 +34,7 @@ class Forecast:
     """n futures for each of N examples. docs/python.md lists the fields."""
 
     kind: ClassVar[str]
-    kinds: ClassVar[dict[str, type["Forecast"]]] = {}
+    kinds: ClassVar[dict[str, type[Forecast]]] = {}
 
     task: str = ""
     scheme: str | None = None
@@ -96,13 +96,13 @@ class Forecast:
             append(self.kind, self.fields())
 
     @staticmethod
-    def load(path: str | Path, examples: slice | Sequence[int] = slice(None)) -> "Forecast":
+    def load(path: str | Path, examples: slice | Sequence[int] = slice(None)) -> Forecast:
         """Read a file that `save` or `stochnet sample` wrote, or only some of its `examples`, in rising order."""
         with ForecastFile(Path(path)) as file:
             return Forecast.read(file, np.unique(np.arange(len(file.frame))[examples]))
 
     @staticmethod
-    def read(file: ForecastFile, rows: np.ndarray) -> "Forecast":
+    def read(file: ForecastFile, rows: np.ndarray) -> Forecast:
         with hdf.reading(file.path):
             if file.kind not in Forecast.kinds:
                 raise ValueError(f"its type is '{file.kind}'")
@@ -192,7 +192,7 @@ class PointForecast(Forecast):
         axes = np.array([ground_axes(up) for up in ups if up], int).reshape(-1, 1, 1, 1, 2)
         return np.take_along_axis(points, axes, -1) @ (1, 1j)
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> "pd.DataFrame":  # noqa: UP037, or `inspect.signature` would look for pandas
         """One row for each known point, with the columns of forecast.csv."""
         import pandas as pd
 

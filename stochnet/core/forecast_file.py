@@ -110,7 +110,7 @@ class ForecastFile:
                 raise ValueError("its arrays differ in length")
         self.example_bytes = sum(math.prod(array.shape[1:]) * array.dtype.itemsize for array in self._arrays.values())
 
-    def __enter__(self) -> "ForecastFile":
+    def __enter__(self) -> ForecastFile:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -4,6 +4,7 @@ import gc
 import mmap
 import multiprocessing
 import signal
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -17,6 +18,8 @@ from numpy.typing import DTypeLike
 from .errors import StochnetError
 
 Arrays = dict[str, np.ndarray]
+# Only Linux forks workers. Under any other start method, a lock would start a process that tracks it.
+PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 
 
 class Worker:
@@ -25,7 +28,7 @@ class Worker:
     def __init__(self, stack: Callable[[range], Arrays], example: Arrays) -> None:
         self.stack = {name: shared_array(array.shape, array.dtype) for name, array in example.items()}
         self._pipe, far_end = multiprocessing.Pipe()
-        self._process = multiprocessing.get_context("fork").Process(target=self._serve, args=(stack, far_end))
+        self._process = PROCESSES.Process(target=self._serve, args=(stack, far_end))
         self._process.daemon = True
         self._process.start()
         far_end.close()
@@ -34,7 +37,7 @@ class Worker:
         try:
             self._pipe.send(steps)
             error = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise StochnetError("A process that makes batches was killed, perhaps for want of memory.") from None
         if error:
             raise error

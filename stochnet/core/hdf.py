@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 import numpy as np
@@ -23,7 +23,6 @@ from .outputs import atomic
 FORMAT_VERSION = 2
 CHUNK_BYTES = 2**20
 HDF5_FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)  # h5py's, for a damaged file
-Checked = TypeVar("Checked")
 
 
 class _Sink(io.FileIO):
@@ -92,7 +91,7 @@ def reading(path: Path, faults: tuple[type[Exception], ...] = (OSError, ValueErr
         raise StochnetError(f"{path} is damaged, or was not written by stochnet ({error}).") from error
 
 
-def checked(schema: type[Checked], content: Any) -> Checked:
+def checked[Checked](schema: type[Checked], content: Any) -> Checked:
     """A file's content as a dataclass or a TypedDict. Code that uses the result need not doubt its types."""
     from pydantic import ValidationError
 

@@ -44,7 +44,7 @@ class InputOptions(Settings):
         return self.detect == "poses" or self.pose_model is not None
 
     @classmethod
-    def given(cls, **keywords: Any) -> "InputOptions":
+    def given(cls, **keywords: Any) -> InputOptions:
         """From the keywords of the Python API, where None is the default."""
         if strangers := [name for name in keywords if name not in cls.model_fields]:
             raise unknown("option", strangers[0], cls.model_fields)

@@ -8,31 +8,27 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from queue import SimpleQueue
 from threading import Event, Semaphore, Thread
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 LAST_ITEM_SECONDS = 1.0  # to wait for a thread that may be inside a library, which must not be as Python exits
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     workers: int = min(CORES, 16),
     chunk: int = 1,
     stopped: Event | None = None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `Executor.map`, but only a few chunks ahead of the consumer, so that memory stays bounded.
 
     `stopped` is set when no more results are wanted, as after Ctrl-C, so that a long `function` can give up.
     """
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[list[Result]]] = deque()
-    remaining = iter(items)
     try:
-        while part := list(itertools.islice(remaining, chunk)):
+        for part in itertools.batched(items, chunk, strict=False):
             pending.append(pool.submit(list, map(function, part)))
             if len(pending) > 2 * workers:
                 yield from pending.popleft().result()
@@ -44,7 +40,7 @@ def ordered_map(
         pool.shutdown(cancel_futures=True)
 
 
-def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
+def ahead[Item](items: Iterable[Item]) -> Generator[Item]:
     """The same items, each made on a thread while the one before it is used, and handed over as soon as it is made."""
     made: SimpleQueue[Any] = SimpleQueue()
     turn, stopped, end = Semaphore(0), Event(), object()

@@ -6,15 +6,14 @@ Notices go to the `stochnet` logger. Long loops pass through `track`, which the 
 import logging
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
 Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 log = logging.getLogger("stochnet")
 tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
     show = tracker.get()
     return show(items, description, total) if show else items

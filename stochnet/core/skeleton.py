@@ -32,7 +32,7 @@ class Skeleton:
         return order
 
     @classmethod
-    def from_names(cls, name: str, joints: Sequence[str], chains: Iterable[Sequence[str]] = ()) -> "Skeleton":
+    def from_names(cls, name: str, joints: Sequence[str], chains: Iterable[Sequence[str]] = ()) -> Skeleton:
         """Limbs join the neighbours in each chain. Mirror pairs and body parts follow from the joints' names."""
         index = {joint: number for number, joint in enumerate(joints)}
         limbs = tuple((index[a], index[b]) for chain in chains for a, b in itertools.pairwise(chain))

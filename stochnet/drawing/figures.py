@@ -37,7 +37,7 @@ class Figure:
     routes: list[Route] = field(default_factory=list)
     percent_seconds: float = -np.inf
 
-    def follow(self, before: "Figure | None") -> None:
+    def follow(self, before: Figure | None) -> None:
         """Take over from the same object's figure of an earlier frame."""
         elapsed = 0.0
         if before:

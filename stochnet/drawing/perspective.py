@@ -25,12 +25,12 @@ class Angle(NamedTuple):
     elevation: float = 18.0
 
     @classmethod
-    def parse(cls, value: Any) -> "Angle":
+    def parse(cls, value: Any) -> Angle:
         try:
             angle = cls(*np.array(value.split(",") if isinstance(value, str) else value, float, ndmin=1).tolist())
             if np.isfinite(angle.azimuth) and 0 <= angle.elevation <= 90:
                 return angle
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise StochnetError(
             f"--angle is {value!r:.40}, and must be AZIMUTH or AZIMUTH,ELEVATION in degrees, as in 90,10. The "

@@ -67,4 +67,4 @@ def many_paces(best: Pace, n: int) -> list[Pace]:
     others = max(0, n - 2)
     lengths = [NormalDist(0.95, 0.33).inv_cdf((index + 0.5) / others) for index in range(others)]
     persistences = 1 - 0.6 * np.square((np.arange(others) - others // 2) * 0.618034 % 1)
-    return [best, STANDING, *map(Pace, lengths, persistences.tolist())][:n]
+    return [best, STANDING, *map(Pace, lengths, persistences.tolist(), strict=True)][:n]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SCORED_SIDE = 384
 
 
-def classifier_for(task: VideoTask, encoder: str, data: str) -> "ActionClassifier | None":
+def classifier_for(task: VideoTask, encoder: str, data: str) -> ActionClassifier | None:
     if encoder == "none":
         return None
     if len(task.classes) < 2:
@@ -32,7 +32,7 @@ def classifier_for(task: VideoTask, encoder: str, data: str) -> "ActionClassifie
 
 
 class VideoEvaluator(Evaluator):
-    def __init__(self, task: VideoTask, classifier: "ActionClassifier | None") -> None:
+    def __init__(self, task: VideoTask, classifier: ActionClassifier | None) -> None:
         self.task, self.classifier = task, classifier
 
     def score(self, forecast: VideoForecast, windows: Windows, with_baselines: bool) -> dict[str, Arrays]:
@@ -59,12 +59,12 @@ class VideoEvaluator(Evaluator):
             measured["real_features"] = self.classifier.classify([real])["features"]
         return measured
 
-    def scores(self) -> "VideoScores":
+    def scores(self) -> VideoScores:
         return VideoScores(self.classifier)
 
 
 class VideoScores(Scores):
-    def __init__(self, classifier: "ActionClassifier | None") -> None:
+    def __init__(self, classifier: ActionClassifier | None) -> None:
         super().__init__()
         self.classifier = classifier
 

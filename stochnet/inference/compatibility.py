@@ -41,7 +41,7 @@ class Crowd:
     traits: np.ndarray  # [N, 2]: whether it has wheels, and whether it has a box
 
     @classmethod
-    def of(cls, forecast: PointForecast, length: np.ndarray) -> "Crowd":
+    def of(cls, forecast: PointForecast, length: np.ndarray) -> Crowd:
         outlook, past = forecast.outlook(), as_complex(forecast.past)
         steps = np.linspace(0, forecast.points.shape[2], 1 + min(STEPS, forecast.points.shape[2])).round().astype(int)
         paths = outlook.paths[:, :, 0, steps] - past[0, -1]  # map coordinates would lose digits in float32

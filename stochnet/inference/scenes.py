@@ -39,7 +39,7 @@ def scenes_of(crowd: Crowd, weights: np.ndarray, keys: np.ndarray, n: int) -> tu
     return _clustered(_drawn(crowd, neighbours, Draws(keys), max(POOL, 2 * n)), crowd, neighbours, n)
 
 
-def _clustered(pool: np.ndarray, crowd: Crowd, neighbours: "_Neighbours", n: int) -> tuple[np.ndarray, np.ndarray]:
+def _clustered(pool: np.ndarray, crowd: Crowd, neighbours: _Neighbours, n: int) -> tuple[np.ndarray, np.ndarray]:
     """k-medians under the scenes' ADE. A centre takes for each object a central future that suits the others."""
     objects = np.arange(len(pool))[:, None]
     between = np.abs(crowd.paths[:, :, None, 1:] - crowd.paths[:, None, :, 1:]).mean(-1)  # [N, K, K]

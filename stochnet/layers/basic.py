@@ -41,7 +41,7 @@ def residual_block(width: int) -> list[keras.Layer]:
 class SameConv2D(keras.layers.Conv2D):
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
         """Without AVX-512, oneDNN has no fast gradient for a kernel taller than its input, so that is padded first."""
-        if inputs.shape[1] >= kernel.shape[0]:
+        if None in inputs.shape[1:3] or inputs.shape[1] >= kernel.shape[0]:  # an export takes pictures of any size
             return super().convolution_op(inputs, kernel)
         axes = zip(inputs.shape[1:3], self.kernel_size, self.strides, strict=True)
         lacking = [max(0, size - 1 - (side - 1) % stride) for side, size, stride in axes]

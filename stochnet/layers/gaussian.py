@@ -16,7 +16,7 @@ class Gaussian(NamedTuple):
         """z = mu + eps * sigma, for noise [B, K, d]."""
         return self.mean[:, None] + noise * self.sigma[:, None]
 
-    def kl(self, other: "Gaussian") -> Tensor:
+    def kl(self, other: Gaussian) -> Tensor:
         """KL(self, other), [B]."""
         spread = (ops.square(self.sigma) + ops.square(self.mean - other.mean)) / ops.square(other.sigma)
         return ops.sum(ops.log(other.sigma / self.sigma) + (spread - 1) / 2, axis=-1)

@@ -161,9 +161,7 @@ class LiveVideo:
             options["ca_file"] = certificates
         try:
             timeout = OPENING_SECONDS, STALLED_SECONDS
-            with av.open(
-                f"{scheme}://{rest}", options=options | DECODING, timeout=timeout, metadata_errors="ignore"
-            ) as container:
+            with av.open(f"{scheme}://{rest}", options=options | DECODING, timeout=timeout) as container:
                 yield from self._decoded(container)
         except av.ExitError:
             raise Broken("it sends nothing") from None

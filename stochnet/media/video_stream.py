@@ -12,7 +12,7 @@ from ..core.errors import StochnetError
 # Containers that hold their own frames. Playlists and scripts (hls, dash, concat, sdp) name other files or hosts.
 CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,ivf,yuv4mpegpipe,h264,hevc,m4v"
 # FFmpeg decodes a frame as it opens a file, and a stream may change its size later, so the decoder has a limit too.
-DECODING = {"max_pixels": str(limits.FRAME_SIDE**2)}
+DECODING: dict[str, Any] = {"max_pixels": str(limits.FRAME_SIDE**2)}
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def open_stream(path: Path, strict: bool = False) -> Iterator[Any]:
 
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", **DECODING}
     try:
-        with path.open("rb") as file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
+        with path.open("rb") as file, av.open(file, "r", options=options) as container:
             stream = container.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise StochnetError(f"{path} holds no video that can be decoded: it has 0 frames.")

@@ -79,7 +79,7 @@ def _encode(file: BinaryIO, suffix: str, frames: Iterator[np.ndarray], size: tup
             writer.container_metadata["comment"] = MARK
             writer.init_video_stream(codec, fps=rate, pixel_format="yuv420p")
             stream: Any = writer._video_stream  # imageio has no argument for an encoder's options
-            stream.options = dict(options)
+            stream.codec_context.options = dict(options)
         for frame in frames:
             writer.write_frame(frame)
 

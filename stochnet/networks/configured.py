@@ -52,7 +52,7 @@ class ConfiguredModel(keras.Model):
         return {"task": self.settings.task, "settings": self.settings.model_dump(mode="json")}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "ConfiguredModel":
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> ConfiguredModel:
         return make_network(make_config(config["task"], config["settings"]))
 
     def get_build_config(self) -> None:

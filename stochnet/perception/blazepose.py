@@ -2,7 +2,6 @@
 
 import functools
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,14 +33,14 @@ class Region:
     top: np.ndarray
 
     @classmethod
-    def upright(cls, centre: np.ndarray, radius: float) -> "Region":
+    def upright(cls, centre: np.ndarray, radius: float) -> Region:
         return cls(centre, centre - (0, radius))
 
     @property
     def radius(self) -> float:
         return float(np.linalg.norm(self.top - self.hips))
 
-    def distance(self, other: "Region") -> float:
+    def distance(self, other: Region) -> float:
         """Between the hips or the tops, whichever is less, in radii."""
         nearer = min(np.linalg.norm(self.hips - other.hips), np.linalg.norm(self.top - other.top))
         return float(nearer) / max(self.radius, other.radius, 1.0)
@@ -140,7 +139,9 @@ def _load(path: Path, modified: int) -> BlazePose:
                 Network(bundle.read("pose_detector.tflite"), DETECTOR_SIDE, [12 * len(ANCHORS), len(ANCHORS)]),
                 Network(bundle.read("pose_landmarks_detector.tflite"), CROP_SIDE, [39 * 5, 1]),
             )
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, ValueError, RuntimeError) as error:
+    except StochnetError:
+        raise
+    except Exception as error:  # zipfile and LiteRT raise almost any type on a damaged file.
         cause = f"{path} is damaged, or is not a BlazePose model ({error})"
         raise StochnetError(f"{cause}. {POSE_LANDMARKER.advice}") from error
 

@@ -48,7 +48,7 @@ class Tracked:
     detections: np.ndarray  # int [N]: which of the frame's detections each one is
     camera: np.ndarray  # [3, 3]: from the frame's pixels to the steady plane
 
-    def take(self, rows: list[int]) -> "Tracked":
+    def take(self, rows: list[int]) -> Tracked:
         labels = [self.labels[row] for row in rows]
         return Tracked(self.ids[rows], self.boxes[rows], labels, self.detections[rows], self.camera)
 

@@ -22,7 +22,7 @@ def read_source(path: Path, options: InputOptions) -> Dataset:
     return dispatch.read(Path(path), options)
 
 
-def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
+def read_dataframe(frame: pd.DataFrame, options: InputOptions) -> Dataset:
     """A table in memory, with the column names of a file. Named index levels count as columns."""
     from . import dispatch
 

@@ -79,7 +79,7 @@ def _complete_traffic(clip: Clip, file: Path, needs_rate: bool) -> None:
     if needs_rate and recording.is_file():
         try:
             rates = [float(row["framerate"].replace(",", ".")) for _, row in read_listing(recording, "frameRate")]
-        except (ValueError, StochnetError):
+        except ValueError, StochnetError:
             rates = []
         if not rates or not 0 < rates[0] < math.inf:
             raise StochnetError(f"{recording} gives no frameRate. Give it with --fps.")

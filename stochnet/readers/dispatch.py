@@ -36,7 +36,7 @@ def read(path: Path, options: InputOptions) -> Dataset:
     return dataset if options.finds_objects else _finished(dataset, options)
 
 
-def read_dataframe(frame: "pd.DataFrame", options: InputOptions) -> Dataset:
+def read_dataframe(frame: pd.DataFrame, options: InputOptions) -> Dataset:
     for name in ("tracks", "poses", "detect", "pose_model", "stabilise"):
         if getattr(options, name):
             raise StochnetError(f"The option `{name}` cannot apply to a DataFrame.")

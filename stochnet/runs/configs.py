@@ -1,5 +1,6 @@
 """A run's config: its task's settings, joined by those of its scheme and its network where these are plug-ins."""
 
+from annotationlib import get_annotations
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -58,7 +59,7 @@ def by_owner(config: Config) -> dict[str, list[str]]:
     """The names of a config's settings, under the title of the group that declares each."""
     groups: dict[str, list[str]] = {}
     for name in type(config).model_fields:
-        owner = next(group for group in type(config).__mro__ if name in vars(group).get("__annotations__", ()))
+        owner = next(group for group in type(config).__mro__ if name in get_annotations(group))
         title = owner.__doc__ or owner.__qualname__.partition(".")[0]
         groups.setdefault(title.splitlines()[0], []).append(name)
     return groups

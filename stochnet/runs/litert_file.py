@@ -22,7 +22,7 @@ from ..core import hdf
 
 SUFFIX, DESCRIPTION = ".tflite", "stochnet.json"
 LONGEST_DESCRIPTION = 2**26  # bytes
-ZIP_FAULTS = (zipfile.BadZipFile, KeyError, ValueError, OSError, RuntimeError, EOFError, zlib.error)
+ZIP_FAULTS = (Exception,)  # each method of compression raises a type of its own
 
 
 @dataclass
@@ -54,9 +54,13 @@ class _Contents:
 class LiteRTFile:
     def __init__(self, path: Path) -> None:
         self.path, self.content = path, path.read_bytes()
-        with hdf.reading(path, ZIP_FAULTS):
-            with zipfile.ZipFile(io.BytesIO(self.content)) as archive, archive.open(DESCRIPTION) as member:
-                self.description = hdf.checked(dict, json.loads(member.read(LONGEST_DESCRIPTION)))
+        with (
+            hdf.reading(path, ZIP_FAULTS),
+            zipfile.ZipFile(io.BytesIO(self.content)) as archive,
+            archive.open(DESCRIPTION) as member,
+        ):
+            self.description = hdf.checked(dict, json.loads(member.read(LONGEST_DESCRIPTION)))
+        with hdf.reading(path, (KeyError, ValueError)):
             hdf.check_version(hdf.checked(int, self.description["version"]), path)
             self._contents = hdf.checked(_Contents, self.description)
             if zlib.crc32(memoryview(self.content)[: self._contents.size]) != self._contents.crc32:

@@ -55,7 +55,7 @@ class Run:
     exported: LiteRTFile | None = None
 
     @classmethod
-    def open(cls, name: str | Path) -> "Run":
+    def open(cls, name: str | Path) -> Run:
         """A run folder, a LiteRT file, or a bundled model by name."""
         path, exported = Path(name), None
         if not (path / CONFIG).exists() and str(name) in bundled_names():
@@ -177,7 +177,7 @@ def is_run(folder: Path) -> bool:
     """Whether stochnet wrote the folder's config. It need not be one that can be opened here."""
     try:
         hdf.checked(_SavedConfig, json.loads((folder / CONFIG).read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return True
 

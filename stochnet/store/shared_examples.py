@@ -1,12 +1,11 @@
 """Examples that take long to make, kept in memory that forked processes share."""
 
-import multiprocessing
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from ..core.config import Shape
-from ..core.forked import shared_array
+from ..core.forked import PROCESSES, shared_array
 from ..core.noise import key_of
 
 Arrays = dict[str, np.ndarray]
@@ -17,7 +16,7 @@ class SharedExamples:
     """Remembers what `make` returns, as `lru_cache` would, but for all processes that are forked after its making."""
 
     def __init__(self, make: Callable[..., Arrays], shapes: Mapping[str, Shape], room: int) -> None:
-        self._make, self._lock = make, multiprocessing.Lock()
+        self._make, self._lock = make, PROCESSES.Lock()
         self._keys = shared_array((room,), np.uint64)  # 0 at a free place
         self._arrays = {name: shared_array((room, *sides), dtype) for name, (sides, dtype) in shapes.items()}
 

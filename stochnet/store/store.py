@@ -136,7 +136,7 @@ def _portions(video: Video) -> Iterator[Iterable[np.ndarray]]:
     if len(video) <= SHORT_VIDEO:
         yield frames
     else:
-        yield from iter(lambda: list(itertools.islice(frames, 4)), [])
+        yield from itertools.batched(frames, 4, strict=False)
 
 
 def _reduced_jpeg(picture: np.ndarray, longest: int) -> np.ndarray:

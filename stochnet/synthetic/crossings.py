@@ -27,7 +27,7 @@ def crossings(
         centre, angle = SIDE / 2 + random.uniform(-30, 30, 2), random.uniform(0, np.pi / 2)
         tracks = []
         for walker in range(walkers):
-            branch = random.choice(list(BRANCHES), p=list(BRANCHES.values()))
+            branch = str(random.choice(list(BRANCHES), p=list(BRANCHES.values())))
             time = np.arange(-approach, leave + 1)
             heading = angle + random.integers(4) * np.pi / 2 + TURNS[branch] * np.clip(time / 16, 0, 1)
             path = np.cumsum(random.uniform(1.7, 2.3) * np.stack([np.cos(heading), np.sin(heading)], 1), 0)

@@ -35,7 +35,7 @@ class Layer:
     places: np.ndarray  # [T, 2]: where its corner is in each frame
 
     @classmethod
-    def cut_from(cls, picture: np.ndarray, random: np.random.Generator, count: int, speed: float) -> "Layer":
+    def cut_from(cls, picture: np.ndarray, random: np.random.Generator, count: int, speed: float) -> Layer:
         """An ellipse of a picture, on a path across a frame of that picture's size."""
         size = np.array(picture.shape[1::-1])
         width, height = np.maximum(4, size * random.uniform(0.08, 0.45, 2)).astype(int).tolist()

@@ -93,7 +93,7 @@ def _person(random: np.random.Generator, seconds: np.ndarray, start: complex, ta
     velocity = tall * (ground.real + 1j * random.uniform(0.05, 0.6) * ground.imag)
     zoom, hips = _path(seconds, start, velocity, ground.imag * random.uniform(0.02, 0.25))
 
-    phase = random.uniform(0, 7) + 2 * np.pi * random.uniform(0.8, 1.1) * max(speed, 1) ** 0.6 * seconds
+    phase = random.uniform(0, 7) + 2 * np.pi * random.uniform(0.8, 1.1) * max(float(speed), 1) ** 0.6 * seconds
     stride = np.tanh(ground.real) * 0.65 + 0.1 * np.tanh(np.abs(ground))
     lively = log_uniform(random, 0.15, 1.2) if playing else 0.06
     gestures = lively * smooth_noise(random, seconds, log_uniform(random, 0.25, 1.2), 11).T

@@ -168,7 +168,7 @@ def _detected(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     hidden = _wandering(random, frames, 10, joints) > random.uniform(1, 4)
     names = np.array(PENN_ACTION.joints)
     if random.random() < 0.2:
-        hidden |= np.char.startswith(names, random.choice(["left", "right"])) & (random.random(joints) < 0.7)
+        hidden |= np.strings.startswith(names, str(random.choice(["left", "right"]))) & (random.random(joints) < 0.7)
     if random.random() < 0.2:
         hidden |= np.char.endswith(names, "ankle") | (np.char.endswith(names, "knee") & (random.random() < 0.6))
     poses[hidden] = np.nan

@@ -60,7 +60,7 @@ def _intentions(random: np.random.Generator, frames: int) -> np.ndarray:
     pace, rows = random.uniform(0.8, 1.25), list[tuple[float, float, float]]()
     ease = np.hanning(round(0.8 * FPS))
     while len(rows) < frames + len(ease):
-        action = random.choice(list(ACTIONS), p=list(ACTIONS.values()))
+        action = str(random.choice(list(ACTIONS), p=list(ACTIONS.values())))
         turning = random.choice([-1, 1]) * random.uniform(0.6, 1.3)
         row = {"walk": (pace, 0, 0), "turn": (0.8 * pace, turning, 0), "stop": (0, 0, 0), "wave": (0, 0, 1)}[action]
         rows += [row] * round(FPS * random.uniform(1.2, 2.5))

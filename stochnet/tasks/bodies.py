@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
@@ -60,10 +60,7 @@ class OwnFrames(NamedTuple):
     half: np.ndarray  # [B]: about half a body's height, which is the unit of length
 
 
-BodiesConfigType = TypeVar("BodiesConfigType", bound=BodiesConfig)
-
-
-class BodiesTask(PointsTask[BodiesConfigType]):
+class BodiesTask[BodiesConfigType: BodiesConfig](PointsTask[BodiesConfigType]):
     def __init__(self, config: BodiesConfigType, clips: list[Clip]) -> None:
         super().__init__(config, unsteadied(clips) if config.crops else clips)
         if config.skeleton is None:

@@ -17,7 +17,7 @@ class Moments:
     track_end: bool = False
 
     @classmethod
-    def parse(cls, at: When) -> "Moments":
+    def parse(cls, at: When) -> Moments:
         text = "last" if at is None else at if isinstance(at, str) else ",".join(map(str, np.atleast_1d(at).tolist()))
         text = text.strip().lower()
         if text in ("last", "track-end"):
@@ -27,7 +27,7 @@ class Moments:
                 return cls(frames=tuple(sorted({int(np.int64(frame)) for frame in text.split(",")})))
             if (every := int(text.removeprefix("every:"))) > 0:
                 return cls(every=every)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             pass
         raise StochnetError(f"--at is '{text}'. Give last, track-end, every:10, or frame numbers such as 120,240.")
 

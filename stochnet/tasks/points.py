@@ -4,7 +4,7 @@ import copy
 import dataclasses
 from collections import Counter
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self, TypedDict, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypedDict
 
 import numpy as np
 from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt
@@ -71,10 +71,7 @@ class PointsBatch(TypedDict, total=False):
     unit: np.ndarray  # the length that one unit of that frame has in the loss
 
 
-PointsConfigType = TypeVar("PointsConfigType", bound=PointsConfig)
-
-
-class PointsTask(Task[PointsConfigType]):
+class PointsTask[PointsConfigType: PointsConfig](Task[PointsConfigType]):
     """Subclasses make a `PointsBatch`."""
 
     masks: ClassVar[bool] = True  # whether its loss can leave out steps that are not known

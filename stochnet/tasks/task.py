@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from .moments import Moments
 
 Arrays = dict[str, np.ndarray]
 Batch = Mapping[str, Any]  # arrays with one row for each example; every task has a TypedDict of its own
-TaskConfig = TypeVar("TaskConfig", bound=Config)
 _key_of_id = lru_cache(1024)(key_of)  # a stream asks for the same ones in every frame
 
 
@@ -34,25 +33,25 @@ class Windows:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Windows":
+    def __getitem__(self, which: np.ndarray | slice) -> Windows:
         return Windows(self.clip[which], self.track[which], self.frame[which])
 
     def clips_among(self, clips: list[int]) -> list[int]:
         return np.intersect1d(clips, self.clip).tolist() if clips else []
 
-    def chunks(self, size: int) -> Iterator["Windows"]:
+    def chunks(self, size: int) -> Iterator[Windows]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def moments(self) -> list[np.ndarray]:
         """The places of the windows of each clip and frame."""
         return moments_of(self.clip, self.frame)
 
-    def spread(self, most: int) -> "Windows":
+    def spread(self, most: int) -> Windows:
         """At most `most` of them, evenly spaced."""
         return self[np.linspace(0, len(self) - 1, min(most, len(self))).astype(int)]
 
 
-class Task(Generic[TaskConfig]):
+class Task[TaskConfig: Config]:
     """A subclass with a `config_type` of its own is a task, under the name `config_type.task`."""
 
     config_type: ClassVar[type[Config]]

@@ -47,7 +47,7 @@ class Timeline:
         short = (steps <= GAP + SHORT_GAP_ROWS) | (seconds <= SHORT_GAP_SECONDS)
         return same_track & (steps <= GAP), same_track & short
 
-    def until(self, last_frames: np.ndarray) -> "Timeline":
+    def until(self, last_frames: np.ndarray) -> Timeline:
         """A copy in which nothing of each track can be seen after the given frame."""
         cut = copy.copy(self)
         vars(cut).pop("_by_moment", None)

@@ -53,9 +53,7 @@ class Loader:
         """[depth, B, ...]. Rows past the span are not used, and are there so that one compiled call serves all."""
         return self.batches(span.start + np.arange(self.depth))
 
-    def placed(
-        self, spans: Iterable[range], place: Callable[[Arrays], Any]
-    ) -> Generator[tuple[range, Any], None, None]:
+    def placed(self, spans: Iterable[range], place: Callable[[Arrays], Any]) -> Generator[tuple[range, Any]]:
         """Each span of steps with its stack on the device."""
         if not (processes := processes_needed(self.objective.task.slow_examples)):
             # A core is left to the step, which would otherwise queue behind these threads for the interpreter.

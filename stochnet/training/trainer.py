@@ -86,7 +86,7 @@ class Trainer:
         if self._is_chief:
             self.objective.finish(run)
 
-    def steps(self) -> Generator[int, None, None]:
+    def steps(self) -> Generator[int]:
         """Train to the end, yielding each step's number. The weights are that step's only at logging steps."""
         loader = Loader(self.objective, LOG_EVERY)
         with closing(loader.placed(self._spans(loader.depth), self.step.place)) as upcoming:

@@ -40,7 +40,8 @@ def packets(frames):
     file, ends = io.BytesIO(), [0]
     with av.open(file, "w", format="mpegts", options={"flush_packets": "1"}) as container:
         stream = container.add_stream("libx264", FPS, {"tune": "zerolatency", "preset": "ultrafast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
             ends.append(file.tell())
@@ -207,7 +208,8 @@ def test_a_slow_reader_gets_the_latest_frames(cli, serve, frames, monkeypatch):
 def test_a_stream_of_unknown_size_is_live(cli, serve, frames, monkeypatch):
     with av.open(file := io.BytesIO(), "w", format="flv") as container:
         stream = container.add_stream("libx264", FPS, {"tune": "zerolatency", "preset": "ultrafast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
     data = file.getvalue()

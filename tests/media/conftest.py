@@ -23,10 +23,12 @@ def moving_frames():
 def encode(moving_frames):
     """Writes a video with PyAV alone. `times` are in ticks, of which the header says there are `rate` a second."""
 
-    def write(path, codec="libx264", options=B_FRAMES, times=range(40), rate=25, container_options=None):
+    def write(path, codec="libx264", options=B_FRAMES, times=range(40), rate=25, container_options=None, **tags):
         with av.open(str(path), "w", options=container_options or {}) as container:
+            container.metadata.update(tags)
             stream = container.add_stream(codec, rate, options=dict(options))
-            stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
+            encoder = stream.codec_context
+            encoder.width, encoder.height, encoder.pix_fmt = 64, 48, "yuv420p"
             for time, picture in zip(times, moving_frames(len(times)), strict=True):
                 frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
                 frame.pts, frame.time_base = int(time), 1 / Fraction(rate)

@@ -198,7 +198,8 @@ def test_a_stream_that_grows_past_the_limit_is_refused(tmp_path):
 
     with av.open(tmp_path / "a.avi", "w") as container:
         stream = container.add_stream("mjpeg", 25)
-        stream.width, stream.height, stream.pix_fmt = 16, 16, "yuvj420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 16, 16, "yuvj420p"
         for number, packet in enumerate([jpeg(16, 16), jpeg(9000, 9000)]):
             packet.stream, packet.pts, packet.dts = stream, number, number
             container.mux(packet)

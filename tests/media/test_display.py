@@ -34,10 +34,11 @@ def write_patches(path, signal, bits=8, full_range=False, **tags):
     codes = np.rint(codes * 2 ** (bits - 8)).astype(np.uint8 if bits == 8 else np.uint16)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 25, options={"qp": "0"})
-        stream.width, stream.height, stream.pix_fmt = 256, 16, "yuv444p" if bits == 8 else "yuv444p10le"
-        frame = av.VideoFrame(256, 16, stream.pix_fmt)
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 256, 16, "yuv444p" if bits == 8 else "yuv444p10le"
+        frame = av.VideoFrame(256, 16, encoder.pix_fmt)
         for name, value in {"color_range": 2 if full_range else 1, **tags}.items():
-            setattr(stream.codec_context, name, value)
+            setattr(encoder, name, value)
             setattr(frame, name, value)
         for plane, values in zip(frame.planes, codes.T, strict=True):
             plane.update(np.tile(values.repeat(64), (16, 1)))
@@ -151,7 +152,8 @@ def test_output_has_square_pixels(tmp_path, frames_of, aspect, size, red):
 def test_16_bit_grey_video_is_scaled_like_pictures(tmp_path, frames_of):
     with av.open(tmp_path / "a.mkv", "w") as container:
         stream = container.add_stream("ffv1", 25)
-        stream.width, stream.height, stream.pix_fmt = 16, 16, "gray16le"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 16, 16, "gray16le"
         for value in (0, 1023, 341, 4000):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((16, 16), value, np.uint16), "gray16le")))
         container.mux(stream.encode())

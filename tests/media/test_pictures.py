@@ -135,7 +135,8 @@ def test_an_apng_with_deep_colours(tmp_path, frames_of):
     shown = np.random.default_rng(0).integers(0, 256, (3, 8, 8, 3))
     with av.open(tmp_path / "a.png", "w", format="apng") as container:
         stream = container.add_stream("apng", 10)
-        stream.width, stream.height, stream.pix_fmt = 8, 8, "rgb48be"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 8, 8, "rgb48be"
         for values in np.rint(shown * 1023 / 255).astype(np.uint16):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(values, "rgb48be")))
         container.mux(stream.encode())

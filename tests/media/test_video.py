@@ -278,3 +278,11 @@ def test_any_name_is_only_a_name(tmp_path, monkeypatch, moving_frames, name):
             assert (tmp_path / written).exists()
             assert len(list(open_video(written).read(1))) == 2
         np.testing.assert_array_equal(read_picture(write_picture(Path(stem + ".png"), frames[0])), frames[0])
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mp4"])
+def test_a_title_that_is_not_utf8_changes_nothing(tmp_path, name, encode, frames_of):
+    clean = encode(tmp_path / name, times=range(6), title="cafe")
+    (latin := tmp_path / f"latin-{name}").write_bytes(clean.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert latin.read_bytes() != clean.read_bytes()
+    np.testing.assert_array_equal(frames_of(latin), frames_of(clean))

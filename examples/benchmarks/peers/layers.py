@@ -17,13 +17,13 @@ class Weights:
     def __init__(self, arrays: dict[str, np.ndarray], path: str = "") -> None:
         self.arrays, self.path = arrays, path
 
-    def __getitem__(self, name: str | int) -> "Weights":
+    def __getitem__(self, name: str | int) -> Weights:
         return Weights(self.arrays, f"{self.path}{name}.")
 
     def __contains__(self, name: str | int) -> bool:
         return any(f"{key}.".startswith(self[name].path) for key in self.arrays)
 
-    def __iter__(self) -> Iterator["Weights"]:
+    def __iter__(self) -> Iterator[Weights]:
         return (self[index] for index in range(len(self.arrays)) if index in self)
 
     def tensor(self, name: str) -> Tensor:

@@ -43,7 +43,7 @@ def without_holes(mask: np.ndarray) -> np.ndarray:
 def touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The connected pieces of a mask that hold a seed."""
     count, pieces = cv2.connectedComponents(mask)
-    kept = np.bincount(pieces[seeds > 0], minlength=count) > 0
+    kept = np.bincount(pieces[seeds > 0].astype(int), minlength=count) > 0
     kept[0] = False
     return pieces_where(kept, pieces)
 

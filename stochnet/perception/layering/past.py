@@ -41,7 +41,7 @@ class Past:
     @classmethod
     def steadied(
         cls, frames: Sequence[np.ndarray], camera: CameraPath, ticks: np.ndarray, captions: np.ndarray
-    ) -> "Past":
+    ) -> Past:
         size = pictures.size_of(frames[0])
         views: list[np.ndarray] = []
         seen = [aligned_mask(~captions, homography, size) for homography in camera.homographies]

@@ -20,7 +20,7 @@ def own_surfaces(mover: Mover, picture: np.ndarray, change: np.ndarray, taken: n
     whole, merging = np.zeros_like(mask), np.zeros_like(mask)
     for step in STEPS:
         count, labels, boxes, _ = cv2.connectedComponentsWithStats(masks.mask_of(steps < step), connectivity=4)
-        changed, enclosed = (np.bincount(labels[each > 0], minlength=count) for each in (core, hull))
+        changed, enclosed = (np.bincount(labels[each > 0].astype(int), minlength=count) for each in (core, hull))
         changed[0] = 0  # the edges between the surfaces
         own = changed > np.maximum(SMALLEST / 2, 0.15 * enclosed)
         whole |= masks.pieces_where(own & (enclosed > 0.85 * boxes[:, 4]), labels)

@@ -89,8 +89,8 @@ def follow(past: Past, weights: np.ndarray, patches: list[Patch]) -> list[Mover]
         held = held & (good[-1] | good[-2])
         moves.append(np.where(good[-1][:, None], move, expected))
     known = np.logical_or.accumulate(good[::-1])[::-1]
-    paths = map(Path, *(np.stack(list(each), 1) for each in (moves, mismatch, known, in_view)))
-    return list(map(Mover, patches, points, paths))
+    paths = map(Path, *(np.stack(list(each), 1) for each in (moves, mismatch, known, in_view)), strict=True)
+    return list(map(Mover, patches, points, paths, strict=True))
 
 
 def covered(movers: list[Mover], index: int, size: tuple[int, int], offset: complex = 0) -> np.ndarray:

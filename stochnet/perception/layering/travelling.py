@@ -49,7 +49,7 @@ def freedom(mover: Mover, past: Past, regions: Regions, fps: float) -> float:
     places = centres.real, centres.imag, mover.radius * np.log(np.abs(moves[:, 0]))
     thirds = np.diff([np.interp(np.linspace(0, span, 4), ticks, each) for each in places]).T
     mean = thirds.mean(0)
-    steady = ramp((thirds @ mean).min() / (mean @ mean + 1e-6), 0.15, 0.5)
+    steady = ramp((thirds @ mean).min() / float(mean @ mean + 1e-6), 0.15, 0.5)
     # A short path is enough for something that has just come into view, or that has not changed its shape.
     rigid = ramp(path.mismatch[path.known].max(), 0.25, 0.12)
     if lingers:

@@ -7,7 +7,6 @@ import signal
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import h5py
 import numpy as np
@@ -22,14 +21,12 @@ PATIENCE = 10  # seconds for reading a file, and one more for each megabyte
 # What h5py, json and NumPy raise when a file's content is not what its structure promises.
 DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, RuntimeError, OverflowError)
 
-Result = TypeVar("Result")
-
 
 def is_hdf5(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and path.is_file()
 
 
-def read(path: Path, interpret: Callable[[h5py.File], Result]) -> Result:
+def read[Result](path: Path, interpret: Callable[[h5py.File], Result]) -> Result:
     """What `interpret` makes of the file. Whatever goes wrong on the way is reported as a fault of the file."""
 
     def attempt() -> Result:

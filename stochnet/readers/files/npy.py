@@ -30,7 +30,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray | None]:
                 with archive.open(member) as content:
                     arrays[member.filename.removesuffix(".npy")] = _array(content, member.file_size)
             return arrays
-    except (StochnetError, PermissionError):
+    except StochnetError, PermissionError:
         raise
     except Exception as error:  # NumPy and zipfile raise almost any type on a damaged file.
         raise StochnetError(f"{path} is cut off or damaged, or is not a NumPy file ({str(error)[:200]}).") from error

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def from_dataframe(frame: "pd.DataFrame", path: Path, first_row: int = 0) -> Table:
+def from_dataframe(frame: pd.DataFrame, path: Path, first_row: int = 0) -> Table:
     """Named index levels count as columns. Columns with several levels, as DeepLabCut's, become 'mouse/nose/x'."""
     if frame.empty:
         raise NotTracksError(f"{path} has no rows.")

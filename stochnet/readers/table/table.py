@@ -23,7 +23,7 @@ FLOAT_PRINT = re.compile(r"-?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
 class Table:
     path: Path
     names: Sequence[str]  # empty without a header
-    cells: "pd.DataFrame"  # columns numbered from 0, and rows as a message should number them
+    cells: pd.DataFrame  # columns numbered from 0, and rows as a message should number them
     row_word: str = "row"
     units: Sequence[str | None] = ()  # from a row of units under the names
     titles: str = ""  # the text above the names
@@ -94,7 +94,7 @@ class Table:
         cells = self.cells[column]
         try:
             codes, values = cells.factorize()
-        except (TypeError, NotImplementedError):  # cells that are lists
+        except TypeError, NotImplementedError:  # cells that are lists
             codes, values = cells.map(str).factorize()
         texts = [value if isinstance(value, str) and value.isdecimal() else text_of(value) for value in values.tolist()]
         if (codes < 0).any():

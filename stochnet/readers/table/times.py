@@ -98,7 +98,7 @@ def _dates(table: Table, column: int) -> np.ndarray:
     return seconds
 
 
-def _year_first(table: Table, column: int, text: "pd.Series") -> "pd.Series":
+def _year_first(table: Table, column: int, text: pd.Series) -> pd.Series:
     """31/01/2024 as 2024-01-31. Points always follow the day; otherwise a number above 12 must tell it."""
     parts = text.str.extract(YEAR_LAST).dropna()
     if parts.empty:

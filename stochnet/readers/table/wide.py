@@ -42,7 +42,7 @@ class Wide:
     def points(self) -> list[Axes]:
         return [axes for joints in self.individuals.values() for axes in joints.values()]
 
-    def without_z(self) -> "Wide":
+    def without_z(self) -> Wide:
         individuals = {
             name: {joint: {axis: at for axis, at in axes.items() if axis != "z"} for joint, axes in joints.items()}
             for name, joints in self.individuals.items()

@@ -40,7 +40,7 @@ class Sheet:
         forward = cv2.addWeighted(self.flows[0], newest, self.flows[1], older, 0)
         return pictures.remap(forward, cv2.subtract(grid(pictures.size_of(guess)), guess))
 
-    def placed(self, moves: np.ndarray, gains: np.ndarray, size: tuple[int, int], whole: bool) -> list["Placed"]:
+    def placed(self, moves: np.ndarray, gains: np.ndarray, size: tuple[int, int], whole: bool) -> list[Placed]:
         """In each step of a future with these moves [T, 3, 3], on a picture of this size that it may fill `whole`."""
         (left, top), (width, height) = self.corner, pictures.size_of(self.picture)
         corners = moves @ [[left, left + width] * 2, [top, top, top + height, top + height], [1] * 4]

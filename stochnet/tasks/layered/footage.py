@@ -89,7 +89,7 @@ def varied_shot(footage: Footage, config: FramesAugmentation, random: np.random.
         shot.develop = _development(random)
     if generated:
         shot.size = max(shot.size), max(shot.size) * 2 // 3
-        shot.fps = random.choice([7, 10, 15, 24, 30, 60], p=[0.07, 0.13, 0.1, 0.25, 0.37, 0.08])
+        shot.fps = float(random.choice([7, 10, 15, 24, 30, 60], p=[0.07, 0.13, 0.1, 0.25, 0.37, 0.08]))
         seconds, shot.offsets = shot.offsets / shot.fps, 0 * shot.offsets
     else:
         skip = random.integers(1, max(1, int(footage.fps / 14)) + 1) if imitated else 1

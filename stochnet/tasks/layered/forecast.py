@@ -40,7 +40,7 @@ class LayeredForecast(MovedPictures):
         stage = self._stage(example, size)
         return map(stage.flow, stage.steps(self.moves[example, future], self.bends[example, future]))
 
-    def _stage(self, example: int, size: tuple[int, int] | None) -> "Stage":
+    def _stage(self, example: int, size: tuple[int, int] | None) -> Stage:
         """The latest one is kept, since futures are mostly drawn one after another."""
         size = size or pictures.size_of(self.last[example])
         made_for, stage = vars(self).get("_latest", (None, None))
