@@ -95,7 +95,7 @@ class Network(ConfiguredModel):
                 return super().__getitem__(name)
 
             def get(self, name: str, default: Any = None) -> Tensor:
-                return self[name] if name in self else default  # noqa: SIM401
+                return self[name] if name in self else default
 
         trace(lambda batch: self.encode(Watched(batch)), shapes)
         return {name: shape for name, shape in shapes.items() if name in read}

@@ -111,7 +111,7 @@ def _loose_areas(movers: list[Mover], past: Past, regions: Regions) -> np.ndarra
     taken = covered(movers, 1, past.size) | covered(movers, 0, past.size)
     loose = masks.closed(regions.clear, 3) & ~masks.grown(taken, 1)
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(loose)
-    return np.append(0, boxes[1:, 4]).take(pieces)
+    return np.append([0], boxes[1:, 4]).take(pieces)
 
 
 def _lengths_come(mover: Mover) -> float:
