@@ -55,8 +55,9 @@ def _sampled(image: Tensor, first: Tensor, across: Tensor, down: Tensor) -> Tens
 
 @fused
 def _sampled_by_colour(image: Tensor, first: Tensor, across: Tensor, down: Tensor) -> Tensor:
-    """Vector instructions would be wasted on a last axis of three."""
-    return ops.stack([_blend(_corners(plane, first), across, down) for plane in ops.unstack(image, axis=-1)], axis=-1)
+    """Pixels are fetched whole, and blended by colour: vector instructions would be wasted on a last axis of three."""
+    planes = [ops.moveaxis(corner, -1, 0) for corner in _corners(image, first)]
+    return ops.moveaxis(_blend(planes, across, down), 0, -1)
 
 
 @fused
