@@ -3,6 +3,7 @@
 import keras
 from keras import ops
 
+from ..backend import fused
 from ..layers.basic import HeNormal, Tensor, dense, flat, head, joined, merge_draws, signed, through
 from ..layers.imagenet import load_imagenet
 from ..layers.inception import Inception
@@ -16,11 +17,13 @@ from .network import Tensors
 
 def stacked(crops: Tensor, config: JointsConfig) -> Tensor:
     """The encoder's input. Its first layer could take the differences itself, but is slow to learn to."""
-    frames = signed(crops, "float32")
-    if not config.differences or config.crops == 1:
-        return frames
-    last = frames[..., -3:]
-    return ops.concatenate([2 * (frames[..., :-3] - ops.tile(last, (1, 1, 1, config.crops - 1))), last], axis=-1)
+    return _less_the_last(crops) if config.differences and config.crops > 1 else signed(crops, "float32")
+
+
+@fused
+def _less_the_last(crops: Tensor) -> Tensor:
+    *earlier, last = ops.split(signed(crops, "float32"), crops.shape[-1] // 3, axis=-1)
+    return ops.concatenate([*(2 * (frame - last) for frame in earlier), last], axis=-1)
 
 
 def read_at(maps: Tensor, pixels: Tensor, side: int) -> Tensor:
