@@ -44,7 +44,7 @@ class FramesTask(Task[FramesConfig]):
         super().__init__(config, [clip for clip in filmed if clip.tracks or not config.centred])
         self.reader = FrameReader(config, self.clips)
         self.frames = self.reader.cache
-        self.model = Layered(self.reader, self.windows) if config.layered else OneStep(self.reader)
+        self.model = Layered(self.reader, len(self.windows("train", 1))) if config.layered else OneStep(self.reader)
 
     @classmethod
     def fit_config(cls, config: FramesConfig, clips: list[Clip]) -> FramesConfig:

@@ -22,18 +22,8 @@ class Glimpses:
         self.clips, self.timeline, self.pixels, self.span = clips, timeline, pixels, span
         self.frames = frames
         self.tracks = [track for clip in clips for track in clip.tracks]
-        self._background = lru_cache(256)(self._load_background)
-
-    def _span(self, clip: Clip) -> float:
-        return self.span or patch_span(clip.size or (0, 0))
-
-    def _load_background(self, index: int) -> tuple[np.ndarray, float]:
-        """Reduced once to about the glimpse's own resolution, so that each cut is a cheap bilinear one."""
-        clip = self.clips[index]
-        assert clip.background and clip.size
-        longest = round(max(clip.size) * self.pixels / self._span(clip))
-        picture = pictures.resize(clip.background(), pictures.fitted(clip.size, longest))
-        return picture, picture.shape[1] / clip.size[0]
+        # Not of a method: that cycle would keep a stream's frames until Python next collects its garbage.
+        self._background = lru_cache(256)(lambda index: _reduced_background(clips[index], pixels, span))
 
     def cut(self, rows: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Views of rows [B, Nf], stacked by channel, whose x and y run along the columns of `axes` [B, 2, 2].
@@ -55,7 +45,8 @@ class Glimpses:
             else:
                 continue
             pictured[members] = True
-            linear = _in_pixels(clip, line.points[rows[members, -1], 0], axes[members]) * zoom * self._span(clip) / side
+            span = _span(clip, self.span)
+            linear = _in_pixels(clip, line.points[rows[members, -1], 0], axes[members]) * zoom * span / side
             linear = np.repeat(linear, rows.shape[1], axis=0)
             maps = np.concatenate([linear, (centres - linear.sum(-1) * (side - 1) / 2)[..., None]], -1)
             moved = np.append(True, (maps[1:, :, 2] != maps[:-1, :, 2]).any(1)).tolist()
@@ -76,6 +67,18 @@ class Glimpses:
             places = zip(line.track[distinct], distinct - line.first_row[line.track[distinct]], strict=True)
             patches = {i: (self.tracks[track].patches or ())[row] for i, (track, row) in enumerate(places)}
         return [patches[i] for i in which]
+
+
+def _span(clip: Clip, given: float) -> float:
+    return given or patch_span(clip.size or (0, 0))
+
+
+def _reduced_background(clip: Clip, pixels: int, span: float) -> tuple[np.ndarray, float]:
+    """At about the glimpse's own resolution, so that each cut is a cheap bilinear one, and its zoom."""
+    assert clip.background and clip.size
+    longest = round(max(clip.size) * pixels / _span(clip, span))
+    picture = pictures.resize(clip.background(), pictures.fitted(clip.size, longest))
+    return picture, picture.shape[1] / clip.size[0]
 
 
 def _in_pixels(clip: Clip, centres: np.ndarray, axes: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The inputs, examples and forecasts of the layered model."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -35,10 +35,12 @@ AHEAD_BYTES = 2**28  # of frames that are held for the scenes that are measured 
 class Layered:
     seconds, longest = 1.0, 120  # of the default horizon
 
-    def __init__(self, reader: FrameReader, windows: Callable[[str, int], Windows]) -> None:
-        self.reader, self.config, self._windows = reader, reader.config, windows
+    def __init__(self, reader: FrameReader, training_windows: int) -> None:
+        self.reader, self.config = reader, reader.config
+        self._variants = -(-self.config.scenes // max(1, training_windows))
         self._latest: dict[Key, MeasuredScene] = {}
-        self._flow = lru_cache(KEPT_FLOWS)(self._measure_flow)
+        # Not of a method: that cycle would keep each sampled clip's frames until Python next collects its garbage.
+        self._flow = lru_cache(KEPT_FLOWS)(partial(_measure_flow, reader))
 
     def scene(self, window: Windows) -> MeasuredScene:
         if (scene := self._latest.get(_key(window))) is None:
@@ -87,10 +89,6 @@ class Layered:
         room = min(KEPT_SCENES, self.config.steps * self.config.batch_size + self.config.validation_examples)
         return SharedExamples(self._make_example, self.config.shapes() | {"fps": Shape((), "float64")}, room)
 
-    @cached_property
-    def _variants(self) -> int:
-        return -(-self.config.scenes // max(1, len(self._windows("train", 1))))
-
     def _make_example(self, key: Key, variant: int) -> Arrays:
         config, stretch = self.config, _Stretch(self, key)
         random = np.random.default_rng([config.seed, variant, *(each % 2**32 for each in key)])
@@ -101,11 +99,6 @@ class Layered:
         ago = frames_to_read(known)
         scene = MeasuredScene(measure_layers(shot.frames(ago), ago, shot.fps, LAYERS - 1, self.config.proof), shot.fps)
         return scene.inputs() | truth_of(scene, shot.follow) | {"fps": np.array(shot.fps)}
-
-    def _measure_flow(self, key: Key, offset: int) -> np.ndarray:
-        now, then = map(pictures.grey, self.reader.reduced(self.reader.read(_window(key), offset + np.arange(2))))
-        half = (now.shape[1] + 1) // 2, (now.shape[0] + 1) // 2
-        return pictures.resize(-measure_flow(then, now, finest=1), half).astype(np.float16)
 
     def forecast(self, window: Windows, still: PictureForecast, inputs: Batch, output: np.ndarray) -> LayeredForecast:
         scene, last = self.scene(window), still.last[0]
@@ -166,6 +159,12 @@ class _Stretch:
         clip, track, frame = self.key
         # Whole frames are the same for all windows, which then share their flows. Crops are not.
         return self.model._flow((clip, track, frame + offset), 0) if track < 0 else self.model._flow(self.key, offset)
+
+
+def _measure_flow(reader: FrameReader, key: Key, offset: int) -> np.ndarray:
+    now, then = map(pictures.grey, reader.reduced(reader.read(_window(key), offset + np.arange(2))))
+    half = (now.shape[1] + 1) // 2, (now.shape[0] + 1) // 2
+    return pictures.resize(-measure_flow(then, now, finest=1), half).astype(np.float16)
 
 
 def _key(window: Windows) -> Key:
